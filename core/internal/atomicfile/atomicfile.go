@@ -1,0 +1,79 @@
+// Package atomicfile writes files that are either whole or as they were before.
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// Write replaces the file at path with what fill writes. It follows symbolic links, keeps
+// the file's permissions, and writes straight into a device or a pipe.
+func Write(path string, fill func(io.Writer) error) error {
+	return write(path, func(file *os.File) error { return fill(file) })
+}
+
+// WriteDurably is Write for data that cannot be made again: it also waits for the disk.
+func WriteDurably(path string, fill func(io.Writer) error) error {
+	return write(path, func(file *os.File) error {
+		if err := fill(file); err != nil {
+			return err
+		}
+		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		return file.Sync()
+	})
+}
+
+func write(path string, fill func(*os.File) error) error {
+	var err error
+	if old, statErr := os.Stat(path); statErr == nil && !old.Mode().IsRegular() {
+		err = writeInPlace(path, fill)
+	} else {
+		err = replace(path, old, fill)
+	}
+	// Name the user's path, not the temporary one.
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: "write", Path: path, Err: cause.Err}
+	}
+	if cause, ok := errors.AsType[*os.LinkError](err); ok {
+		return &fs.PathError{Op: "write", Path: path, Err: cause.Err}
+	}
+	return err
+}
+
+func writeInPlace(path string, fill func(*os.File) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fill(file), file.Close())
+}
+
+// replace takes a nil old where there is no file yet.
+func replace(path string, old fs.FileInfo, fill func(*os.File) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	// os.CreateTemp would make the file private, whatever the umask says.
+	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tfprof-%016x.tmp", rand.Uint64()))
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		_ = file.Chmod(old.Mode().Perm()) // Some file systems have no permissions to keep.
+	}
+	if err = errors.Join(fill(file), file.Close()); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary) // The first error is the one to tell.
+	}
+	return err
+}

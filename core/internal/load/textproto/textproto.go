@@ -1,0 +1,65 @@
+// Package textproto reads protobuf's text format, however an editor saved it.
+package textproto
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+)
+
+// MaxNesting is how deep messages may lie inside each other.
+const MaxNesting = 200
+
+// How much of the data decides whether it is text.
+const sampleBytes = 4096
+
+// IsText reports whether data starts like text. A short binary message can, too.
+func IsText(data []byte) bool {
+	sample, err := toUTF8(data[:min(len(data), sampleBytes)])
+	return err == nil && !bytes.ContainsFunc(sample, func(r rune) bool {
+		return r < ' ' && !strings.ContainsRune("\t\n\v\f\r", r)
+	})
+}
+
+// Unmarshal parses text in UTF-8 or UTF-16, with or without a byte order mark.
+func Unmarshal(data []byte, message proto.Message) error {
+	text, err := toUTF8(data)
+	if err != nil {
+		return err
+	}
+	if err := (prototext.UnmarshalOptions{RecursionLimit: MaxNesting}).Unmarshal(text, message); err != nil {
+		// The library varies the space after its prefix on purpose.
+		return errors.New(strings.TrimLeft(strings.TrimPrefix(err.Error(), "proto:"), " \u00a0"))
+	}
+	return nil
+}
+
+// ToBinary parses text into message and returns its wire form.
+func ToBinary(data []byte, message proto.Message) ([]byte, error) {
+	if err := Unmarshal(data, message); err != nil {
+		return nil, err
+	}
+	return proto.MarshalOptions{Deterministic: true}.Marshal(message)
+}
+
+func toUTF8(data []byte) ([]byte, error) {
+	var order unicode.Endianness
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")), len(data) >= 4 && data[0] != 0 && data[1]|data[3] == 0:
+		order = unicode.LittleEndian
+	case bytes.HasPrefix(data, []byte("\xfe\xff")), len(data) >= 4 && data[1] != 0 && data[0]|data[2] == 0:
+		order = unicode.BigEndian
+	default:
+		return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), nil
+	}
+	text, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+	if err != nil {
+		return nil, fmt.Errorf("decoding UTF-16: %w", err)
+	}
+	return text, nil
+}
