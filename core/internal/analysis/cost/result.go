@@ -1,0 +1,230 @@
+package cost
+
+import (
+	"strconv"
+
+	"tfprof/core/internal/model/program"
+)
+
+// A Count is a quantity that may be Unknown.
+type Count int64
+
+// Unknown is the Count of what could not be counted.
+const Unknown Count = -1
+
+// Known reports whether c is a number.
+func (c Count) Known() bool { return c >= 0 }
+
+// OrZero returns what c adds to a total.
+func (c Count) OrZero() int64 { return max(int64(c), 0) }
+
+// MarshalJSON writes Unknown as null.
+func (c Count) MarshalJSON() ([]byte, error) {
+	if !c.Known() {
+		return []byte("null"), nil
+	}
+	return strconv.AppendInt(nil, int64(c), 10), nil
+}
+
+// None stands where an index points at nothing.
+const None = -1
+
+// A Result is all that is known of a model's cost. It is plain data in a stable order, and
+// shares no memory with the file. Names come from the file and may hold any character.
+// The Result of a checkpoint has only Source, Weights, Parameters, Layers, Notes and one Row
+// for each parameter; its Forward is nil.
+type Result struct {
+	Source  Source
+	Weights Weights
+	// Forward sums the rows that are not Backward. It is nil for a checkpoint.
+	Forward *Totals
+	// Backward sums the other rows. It is nil unless it was asked for and the graph has such a pass.
+	Backward *Totals
+
+	// Rows has each live node once for each place that calls it, in execution order.
+	Rows []Row
+	// Layers is in the order of execution too. Every row belongs to exactly one layer.
+	Layers     []Layer
+	Parameters []Parameter
+	Loops      []Loop
+	Branches   []Branch
+	// Uncounted lists the ops whose MACs or FLOPs are missing from the totals.
+	Uncounted []Uncounted
+	// Notes are whole sentences on what was assumed, and how to change it.
+	Notes []string
+}
+
+// Source says what was read, and how it was called.
+type Source struct {
+	Format program.Format
+	Path   string
+	// Version is the release of TensorFlow that wrote the file, or empty.
+	Version string
+	Tags    []string
+	// Signature is empty if the file has none.
+	Signature       string
+	OtherSignatures []string
+	// Batch is Unknown when BatchOrigin is NoBatch.
+	Batch           Count
+	BatchOrigin     BatchOrigin
+	Inputs, Outputs []Port
+	// OutputsGuessed is set when neither the file nor the options name the outputs.
+	OutputsGuessed bool
+	// HasBackward is set when the graph has a backward pass, counted or not.
+	HasBackward bool
+}
+
+// BatchOrigin says where the batch size came from.
+type BatchOrigin string
+
+// The origins of a batch size.
+const (
+	BatchDefaulted BatchOrigin = "default" // Nobody gave one, so it is 1.
+	BatchGiven     BatchOrigin = "given"   // By Options.Batch or Options.Inputs.
+	BatchFixed     BatchOrigin = "fixed"   // By the model.
+	NoBatch        BatchOrigin = "none"    // No input has a first dimension.
+)
+
+// A Tensor is an element type and a shape. Either may be unknown; both print well.
+type Tensor struct {
+	DType program.DType
+	Shape program.Shape
+}
+
+// A Port is an input or output of the model, with the shape that was counted.
+type Port struct {
+	Name string
+	Tensor
+}
+
+// Weights sums the Parameters.
+type Weights struct {
+	// Count is the number of parameters: Trainable + NotTrainable + MaybeTrainable.
+	Count                                   int64
+	Trainable, NotTrainable, MaybeTrainable int64
+	Bytes                                   int64
+	// ByDType has the most bytes first.
+	ByDType []DTypeWeights
+	// Estimated is set when the file does not tell weights from other tensors. A note says why.
+	Estimated bool
+}
+
+// DTypeWeights sums the parameters of one element type.
+type DTypeWeights struct {
+	DType        program.DType
+	Count, Bytes int64
+}
+
+// Totals sums the known figures of one pass.
+type Totals struct {
+	MACs, FLOPs     int64
+	ActivationBytes int64
+	// PeakBytes is the most activation bytes alive at once, which is at Rows[PeakRow] (or None).
+	// The backward peak includes what the forward pass keeps for it; the forward peak does not.
+	PeakBytes int64
+	PeakRow   int
+	// These mark totals that are only lower bounds. Uncounted and Notes say why.
+	MACsAtLeast, FLOPsAtLeast, BytesAtLeast bool
+}
+
+// A Row is one node at one call site.
+type Row struct {
+	// Name is unique. It is a path with slashes: the calls that lead to the node, then its own name.
+	Name string
+	Op   string
+	// Layer indexes Result.Layers.
+	Layer int
+	// Inputs indexes the rows whose data this one reads. All come earlier, so there is no cycle.
+	Inputs []int
+	// Outputs are those of the node's last run, where they differ between the trips of a loop.
+	Outputs []Tensor
+	// Runs is how often the node runs: 1, or more in a loop. It is 0 for a weight that nothing reads.
+	Runs int64
+	// MACs, FLOPs and ActivationBytes cover all runs. ActivationBytes is 0 for weights, constants
+	// and outputs that share an input's memory, as Reshape's does.
+	MACs, FLOPs, ActivationBytes Count
+	// LiveBytes is the known activation bytes alive while the node runs, inputs and outputs included.
+	LiveBytes int64
+	// Parameters and ParameterBytes are of the weights that this row is the first to compute with.
+	Parameters, ParameterBytes int64
+	Backward                   bool
+}
+
+// A Layer sums the rows of one Keras layer, or else of one name scope.
+type Layer struct {
+	// Name is unique. In a nested model it is a path, such as "encoder/dense_1".
+	Name string
+	// Op is the type of the op that does most of the work, such as "Conv2D".
+	Op string
+	// Output is the last tensor that the layer hands on. It is unknown if there is none.
+	Output Tensor
+	// Rows counts the layer's rows, forward and backward.
+	Rows                       int
+	Parameters, ParameterBytes int64
+	// MACs, FLOPs and ActivationBytes sum what is known of the forward rows.
+	MACs, FLOPs, ActivationBytes int64
+	// PeakBytes is the largest LiveBytes of those rows.
+	PeakBytes                   int64
+	BackwardMACs, BackwardFLOPs int64
+	// AtLeast is set when one of the rows has Unknown MACs or FLOPs.
+	AtLeast bool
+}
+
+// A Parameter is one weight tensor.
+type Parameter struct {
+	// Name is the variable's or constant's own, and need not be unique.
+	Name string
+	// Key finds the values in the model's checkpoint. It is empty for a constant, or if unknown.
+	Key string
+	Tensor
+	Count, Bytes int64
+	Trainability program.Trainability
+	// Row indexes the one row that the weight is attributed to.
+	Row int
+}
+
+// A Loop says how often a loop's body was counted.
+type Loop struct {
+	Name string
+	// Trips is for one run of the loop: the longest, if an outer loop varies it.
+	Trips  int64
+	Origin TripsOrigin
+	// Limit is the most trips that a loop which the data ends can make, if the graph sets one.
+	Limit Count
+}
+
+// TripsOrigin says where a trip count came from.
+type TripsOrigin string
+
+// The origins of a trip count.
+const (
+	TripsSolved  TripsOrigin = "solved"  // From the graph and the input shapes.
+	TripsGiven   TripsOrigin = "given"   // By Options.Trips.
+	TripsAssumed TripsOrigin = "assumed" // The data decides, so one trip was counted.
+)
+
+// A Branch says which side of an If, a Case or a Switch was counted. Only that side has rows.
+type Branch struct {
+	Name string
+	Arms []Arm
+	// Counted indexes Arms.
+	Counted int
+	// Constant is set when the graph decides. Otherwise the data does, and the costliest arm counts.
+	Constant bool
+}
+
+// An Arm is one side of a Branch.
+type Arm struct {
+	// Name is "true", "false", or a case's number.
+	Name        string
+	MACs, FLOPs int64
+}
+
+// Uncounted groups the rows of one op type that could not be counted for one reason.
+type Uncounted struct {
+	Op string
+	// Reason is a clause, such as "its shapes are not fully known".
+	Reason string
+	// Rows indexes Result.Rows, and is never empty.
+	Rows []int
+}
