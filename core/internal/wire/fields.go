@@ -23,6 +23,9 @@ const (
 	Fixed32 = Tag(protowire.Fixed32Type)
 )
 
+// Unpacked returns the tag that the items of a repeated integer field have when not packed.
+func (t Tag) Unpacked() Tag { return t&^7 | Varint }
+
 var errTruncated = errors.New("it ends in the middle of a field")
 
 // A Parser remembers the first fault in a message or in any message inside it,
@@ -120,12 +123,15 @@ func (f *Fields) nextLong() bool {
 // protowire's code for input that ends too soon.
 const codeTruncated = -1
 
-func (f *Fields) stop(code int) bool {
+func faultOf(code int) error {
 	if code == codeTruncated {
-		f.parser.Fail(errTruncated)
-	} else {
-		f.parser.Fail(errors.New("it holds bytes that are no protobuf field"))
+		return errTruncated
 	}
+	return errors.New("it holds bytes that are no protobuf field")
+}
+
+func (f *Fields) stop(code int) bool {
+	f.parser.Fail(faultOf(code))
 	return false
 }
 
@@ -185,3 +191,25 @@ func (f *Fields) Fail(err error) { f.parser.Fail(err) }
 
 // Borrow views data as a string, which is valid only while data stays unchanged.
 func Borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// Find returns the payload of the last field with a Len tag, in a message known to be valid.
+func Find(message []byte, tag Tag) (payload []byte) {
+	var parser Parser
+	for fields := parser.Fields(message); fields.Next(); {
+		if fields.Tag == tag {
+			payload = fields.Bytes()
+		}
+	}
+	return payload
+}
+
+// Count returns how many fields before the first fault have a tag, for sizing a slice.
+func Count(message []byte, tag Tag) (count int) {
+	var parser Parser
+	for fields := parser.Fields(message); fields.Next(); {
+		if fields.Tag == tag {
+			count++
+		}
+	}
+	return count
+}

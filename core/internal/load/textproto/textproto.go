@@ -18,12 +18,27 @@ const MaxNesting = 200
 // How much of the data decides whether it is text.
 const sampleBytes = 4096
 
+// How long the comments before the first field may be.
+const commentBytes = 64 << 10
+
 // IsText reports whether data starts like text. A short binary message can, too.
 func IsText(data []byte) bool {
 	sample, err := toUTF8(data[:min(len(data), sampleBytes)])
 	return err == nil && !bytes.ContainsFunc(sample, func(r rune) bool {
 		return r < ' ' && !strings.ContainsRune("\t\n\v\f\r", r)
 	})
+}
+
+// FirstField returns the first word outside comments, which is a field's name if data is a message.
+func FirstField(data []byte) string {
+	sample, _ := toUTF8(data[:min(len(data), commentBytes)]) // What does not decode has no fields.
+	for line := range bytes.Lines(sample) {
+		words := bytes.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n:{<", r) })
+		if len(words) > 0 && words[0][0] != '#' {
+			return string(words[0])
+		}
+	}
+	return ""
 }
 
 // Unmarshal parses text in UTF-8 or UTF-16, with or without a byte order mark.

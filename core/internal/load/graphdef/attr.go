@@ -1,0 +1,128 @@
+package graphdef
+
+import (
+	"fmt"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/wire"
+)
+
+// MaxAttrNesting is how deep messages may lie inside an attribute. Protobuf's own parsers stop at 100.
+const MaxAttrNesting = 100
+
+const (
+	entryKey   = 1<<3 | wire.Len
+	entryValue = 2<<3 | wire.Len
+
+	valueList  = 1<<3 | wire.Len
+	valueShape = 7<<3 | wire.Len // In a list too.
+
+	shapeDim         = 2<<3 | wire.Len
+	shapeUnknownRank = 3<<3 | wire.Varint
+	dimSize          = 1<<3 | wire.Varint
+)
+
+// A part is a kind of message that an attribute can hold.
+type part uint8
+
+const (
+	opaque part = iota
+	attrValue
+	attrList
+	function
+	functionAttr
+	tensor
+	shape
+	dim
+)
+
+// inside gives the part that each field holds, by part and field number.
+var inside = [...][11]part{
+	attrValue:    {1: attrList, 7: shape, 8: tensor, 10: function},
+	attrList:     {7: shape, 8: tensor, 9: function},
+	function:     {2: functionAttr},
+	functionAttr: {2: attrValue},
+	tensor:       {2: shape},
+	shape:        {2: dim},
+	dim:          {},
+}
+
+// ReadAttr splits an entry of an attribute map. It checks the structure of the value,
+// which saved profiles carry on unread, but skips the elements of tensors.
+func ReadAttr(entry wire.Fields) (key string, value []byte) {
+	for entry.Next() {
+		switch entry.Tag {
+		case entryKey:
+			key = entry.Text()
+		case entryValue:
+			value = entry.Bytes()
+			check(entry.Message(), attrValue, MaxAttrNesting)
+		}
+	}
+	return key, value
+}
+
+func check(fields wire.Fields, kind part, levelsLeft int) {
+	if levelsLeft == 0 {
+		fields.Fail(fmt.Errorf("an attribute is nested deeper than the limit of %d levels", MaxAttrNesting))
+		return
+	}
+	for parts := &inside[kind]; fields.Next(); {
+		if number := int(fields.Tag >> 3); fields.Tag&7 == wire.Len && number < len(parts) && parts[number] != opaque {
+			check(fields.Message(), parts[number], levelsLeft-1)
+		}
+	}
+}
+
+// A shapeReader decodes checked attribute values, each distinct list of shapes once.
+type shapeReader struct {
+	parser wire.Parser
+	lists  map[string][]model.Shape
+}
+
+func (r *shapeReader) shape(value []byte) model.Shape {
+	if shapes := r.shapesIn(value); len(shapes) > 0 {
+		return shapes[len(shapes)-1]
+	}
+	return nil
+}
+
+func (r *shapeReader) list(value []byte) []model.Shape {
+	shapes, known := r.lists[wire.Borrow(value)]
+	if !known {
+		shapes = r.shapesIn(wire.Find(value, valueList))
+		r.lists[wire.Borrow(value)] = shapes
+	}
+	return shapes
+}
+
+func (r *shapeReader) shapesIn(message []byte) (shapes []model.Shape) {
+	for fields := r.parser.Fields(message); fields.Next(); {
+		if fields.Tag == valueShape {
+			shapes = append(shapes, readShape(fields.Message()))
+		}
+	}
+	return shapes
+}
+
+func readShape(fields wire.Fields) (sizes model.Shape) {
+	unknownRank := false
+	for fields.Next() {
+		switch fields.Tag {
+		case shapeDim:
+			var size int64
+			for dim := fields.Message(); dim.Next(); {
+				if dim.Tag == dimSize {
+					size = dim.Int()
+				}
+			}
+			sizes = append(sizes, size)
+		case shapeUnknownRank:
+			unknownRank = fields.Bool()
+		}
+	}
+	if len(sizes) == 0 && !unknownRank {
+		return model.Shape{1}
+	}
+	return sizes
+}

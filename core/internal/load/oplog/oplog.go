@@ -1,0 +1,146 @@
+// Package oplog reads an OpLogProto: the types, FLOPs and call stacks that Python knows of the nodes.
+package oplog
+
+import (
+	"math"
+	"strings"
+
+	"tfprof/core/internal/model"
+	format "tfprof/core/internal/profileformat"
+	"tfprof/core/internal/wire"
+)
+
+const (
+	logEntry  = 1<<3 | wire.Len
+	logString = 2<<3 | wire.Len
+
+	entryName     = 1<<3 | wire.Len
+	entryFloatOps = 2<<3 | wire.Varint
+	entryType     = 3<<3 | wire.Len
+	entryStack    = 4<<3 | wire.Len
+)
+
+// Parse returns a log whose entries refer to data.
+func Parse(data []byte) (*model.OpLog, error) {
+	var parser wire.Parser
+	builder := NewBuilder()
+	builder.Log.Entries = make([]model.LogEntry, 0, wire.Count(data, logEntry))
+	for fields := parser.Fields(data); fields.Next(); {
+		switch fields.Tag {
+		case logEntry:
+			builder.readEntry(fields.Message())
+		case logString:
+			builder.ReadString(fields.Message())
+		}
+	}
+	if parser.Err() != nil {
+		return nil, parser.Err()
+	}
+	return &builder.Log, nil
+}
+
+// A Builder collects a log's stacks and strings. Saved profiles hold both in the same form.
+type Builder struct {
+	Log model.OpLog
+
+	stacks     map[string]model.StackID // By encoding: few of a graph's stacks differ.
+	spelledOut map[string]model.StringID
+}
+
+// NewBuilder returns a Builder with an empty log.
+func NewBuilder() *Builder {
+	return &Builder{
+		Log:        model.OpLog{Strings: map[model.StringID]string{}},
+		stacks:     map[string]model.StackID{},
+		spelledOut: map[string]model.StringID{},
+	}
+}
+
+func (b *Builder) readEntry(fields wire.Fields) {
+	var entry model.LogEntry
+	for fields.Next() {
+		switch fields.Tag {
+		case entryName:
+			entry.Name = fields.Text()
+		case entryFloatOps:
+			entry.FloatOps = fields.Int()
+		case entryType:
+			entry.Types = append(entry.Types, fields.Text())
+		case entryStack:
+			entry.Stack = b.ReadStack(&fields)
+		}
+	}
+	b.Log.Entries = append(b.Log.Entries, entry)
+}
+
+// ReadString reads an entry of the string table.
+func (b *Builder) ReadString(fields wire.Fields) {
+	var id model.StringID
+	var text string
+	for fields.Next() {
+		switch fields.Tag {
+		case format.IntKey:
+			id = model.StringID(fields.Int())
+		case format.LenValue:
+			text = fields.Text()
+		}
+	}
+	b.Log.Strings[id] = strings.Clone(text)
+}
+
+// ReadStack reads the CodeDef that is the current field.
+func (b *Builder) ReadStack(field *wire.Fields) model.StackID {
+	encoded := field.Bytes()
+	if id, known := b.stacks[string(encoded)]; known {
+		return id
+	}
+	frames := make([]model.Frame, 0, wire.Count(encoded, format.StackFrame))
+	for stack := field.Message(); stack.Next(); {
+		if stack.Tag == format.StackFrame {
+			frames = append(frames, b.readFrame(stack.Message()))
+		}
+	}
+	b.Log.Stacks = append(b.Log.Stacks, frames)
+	id := model.StackID(len(b.Log.Stacks))
+	b.stacks[string(encoded)] = id
+	return id
+}
+
+func (b *Builder) readFrame(fields wire.Fields) (frame model.Frame) {
+	var file, function string
+	for fields.Next() {
+		switch fields.Tag {
+		case format.FrameLine:
+			frame.Line = fields.Int32()
+		case format.FrameFunctionLine:
+			frame.FunctionLine = fields.Int32()
+		case format.FrameFile:
+			frame.File = model.StringID(fields.Int())
+		case format.FrameFunction:
+			frame.Function = model.StringID(fields.Int())
+		case format.FrameSource:
+			frame.Source = model.StringID(fields.Int())
+		case format.FrameFileText:
+			file = fields.Text()
+		case format.FrameFunctionText:
+			function = fields.Text()
+		}
+	}
+	if file != "" {
+		frame.File = b.idOf(file)
+	}
+	if function != "" {
+		frame.Function = b.idOf(function)
+	}
+	return frame
+}
+
+// idOf numbers a string that an old log spells out, far from the ids that Python gives.
+func (b *Builder) idOf(text string) model.StringID {
+	id, known := b.spelledOut[text]
+	if !known {
+		id, text = math.MaxInt64-model.StringID(len(b.spelledOut)), strings.Clone(text)
+		b.spelledOut[text], b.Log.Strings[id] = id, text
+	}
+	return id
+}

@@ -1,0 +1,123 @@
+package savedprofile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"tfprof/core/internal/load/runmeta"
+	"tfprof/core/internal/model"
+	format "tfprof/core/internal/profileformat"
+	"tfprof/core/internal/wire"
+)
+
+// execScratch is reused from exec to exec.
+type execScratch struct {
+	steps   []int64
+	pair    []int64
+	outputs []model.Output
+}
+
+func (r *reader) readExecs(id model.NodeID) {
+	r.steps = r.steps[:0]
+	for _, entry := range r.execs {
+		step, encoded := readEntry(r.parser.Fields(entry))
+		r.steps = append(r.steps, step)
+		r.readExec(r.parser.Fields(encoded), r.profile.AddExec(id, step))
+	}
+	slices.Sort(r.steps)
+	if len(slices.Compact(r.steps)) < len(r.execs) {
+		r.parser.Fail(fmt.Errorf("node %.200q has one step twice", r.profile.Nodes[id].Name))
+	}
+}
+
+func (r *reader) readExec(fields wire.Fields, exec *model.Exec) {
+	for fields.Next() {
+		switch fields.Tag {
+		case format.ExecRuns:
+			r.profile.AddRuns(exec, fields.Int())
+		case format.ExecStart:
+			exec.StartMicros = fields.Int()
+		case format.ExecEnd:
+			exec.EndMicros = fields.Int()
+		case format.ExecAcceleratorSpans, format.ExecCPUSpans:
+			r.readSpans(fields.Message(), exec, fields.Tag == format.ExecAcceleratorSpans)
+		case format.ExecDevice:
+			exec.Devices = r.profile.Labels.With(exec.Devices, r.label(&fields))
+		case format.ExecMemory:
+			r.readMemory(fields.Message(), exec)
+		case format.ExecAllocation:
+			r.profile.AddAllocation(exec, runmeta.ReadAllocation(fields.Message()))
+		}
+	}
+}
+
+func (r *reader) readSpans(entry wire.Fields, exec *model.Exec, onAccelerator bool) {
+	span := model.Span{OnAccelerator: onAccelerator}
+	var tuples []byte
+	for entry.Next() {
+		switch entry.Tag {
+		case format.TextKey:
+			span.Device = r.label(&entry)
+		case format.LenValue:
+			tuples = entry.Bytes()
+		}
+	}
+	for fields := r.parser.Fields(tuples); fields.Next(); {
+		if fields.Tag != format.SpanTuple {
+			continue
+		}
+		if r.pair = appendTuple(r.pair[:0], fields.Message()); len(r.pair) != 2 {
+			fields.Fail(errors.New("a time is not a start and a duration"))
+			return
+		}
+		span.StartMicros, span.Micros = r.pair[0], r.pair[1]
+		r.profile.AddSpan(exec, span)
+	}
+}
+
+func (r *reader) readMemory(fields wire.Fields, exec *model.Exec) {
+	var memory model.Memory
+	r.outputs = r.outputs[:0]
+	for fields.Next() {
+		switch fields.Tag {
+		case format.MemoryAt:
+			memory.AtMicros = fields.Int()
+		case format.MemoryHostTemp:
+			memory.HostTempBytes = fields.Int()
+		case format.MemoryHostPersistent:
+			memory.HostPersistentBytes = fields.Int()
+		case format.MemoryAcceleratorTemp:
+			memory.AcceleratorTempBytes = fields.Int()
+		case format.MemoryAcceleratorPersistent:
+			memory.AcceleratorPersistentBytes = fields.Int()
+		case format.MemoryRequested:
+			memory.RequestedBytes = fields.Int()
+		case format.MemoryPeak:
+			memory.PeakBytes = fields.Int()
+		case format.MemoryResidual:
+			memory.ResidualBytes = fields.Int()
+		case format.MemoryOutputBytes:
+			memory.OutputBytes = fields.Int()
+		case format.MemoryInUse:
+			memory.AllocatorBytesInUse = fields.Int()
+		case format.MemoryOutput:
+			slot, buffer := readEntry(fields.Message())
+			r.outputs = append(r.outputs, readOutput(r.parser.Fields(buffer), int32(slot)))
+		}
+	}
+	r.profile.AddMemory(exec, &memory, r.outputs)
+}
+
+func readOutput(fields wire.Fields, slot int32) model.Output {
+	output := model.Output{Slot: slot}
+	for fields.Next() {
+		switch fields.Tag {
+		case format.OutputBytes:
+			output.Bytes = fields.Int()
+		case format.OutputAddress:
+			output.Address = fields.Uint()
+		}
+	}
+	return output
+}

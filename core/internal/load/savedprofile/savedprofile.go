@@ -1,0 +1,116 @@
+// Package savedprofile reads a ProfileProto, as TensorFlow or tfprof saved it.
+package savedprofile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"tfprof/core/internal/load/oplog"
+	"tfprof/core/internal/model"
+	format "tfprof/core/internal/profileformat"
+	"tfprof/core/internal/wire"
+)
+
+type reader struct {
+	parser  wire.Parser
+	profile *model.Profile
+	log     *oplog.Builder
+	serials map[int64]model.NodeID
+	edges   []edge
+	listed  map[int64]bool // The steps that the file lists.
+
+	nodeScratch
+	execScratch
+}
+
+// Read builds a profile from a source of at most size bytes, holding one node of it at a time.
+func Read(source io.Reader, size int64) (*model.Profile, error) {
+	r := reader{profile: model.New(), log: oplog.NewBuilder(), serials: map[int64]model.NodeID{}}
+	r.listed, r.shapeLists = map[int64]bool{}, map[string][]model.Shape{}
+	stream := wire.NewStream(source, size)
+	for r.parser.Err() == nil {
+		field, err := stream.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.readField(r.parser.Fields(field))
+	}
+	if r.parser.Err() != nil {
+		return nil, r.parser.Err()
+	}
+	if len(r.listed) < len(r.profile.Steps()) {
+		return nil, errors.New("its list of steps, which comes after the nodes, is missing")
+	}
+	if err := r.connect(); err != nil {
+		return nil, err
+	}
+	r.profile.AddOpLog(&r.log.Log)
+	return r.profile, nil
+}
+
+func (r *reader) readField(fields wire.Fields) {
+	for fields.Next() {
+		switch fields.Tag {
+		case format.ProfileNode:
+			key, node := readEntry(fields.Message())
+			r.readNode(key, node)
+		case format.ProfileSteps, format.ProfileSteps.Unpacked():
+			for step := range fields.Ints() {
+				r.profile.AddStep(step)
+				r.listed[step] = true
+			}
+		case format.ProfileString:
+			r.log.ReadString(fields.Message())
+		case format.ProfileLacksStreams:
+			r.profile.LacksStreams = fields.Bool()
+		case format.ProfileHasTrace: // The stacks themselves say so.
+		default:
+			if fields.Tag>>3 <= format.ProfileLacksStreams>>3 {
+				fields.Fail(fmt.Errorf("its field %d is not that of a profile", fields.Tag>>3))
+			}
+		}
+	}
+}
+
+// readEntry splits the entry of a map from integers to messages.
+func readEntry(fields wire.Fields) (key int64, value []byte) {
+	for fields.Next() {
+		switch fields.Tag {
+		case format.IntKey:
+			key = fields.Int()
+		case format.LenValue:
+			value = fields.Bytes()
+		case format.TextKey:
+			fields.Fail(errNotAProfile)
+		}
+	}
+	return key, value
+}
+
+// readIntEntry splits the entry of a map from integers to integers.
+func readIntEntry(fields wire.Fields) (key, value int64) {
+	for fields.Next() {
+		switch fields.Tag {
+		case format.IntKey:
+			key = fields.Int()
+		case format.IntValue:
+			value = fields.Int()
+		}
+	}
+	return key, value
+}
+
+func appendTuple(values []int64, tuple wire.Fields) []int64 {
+	for tuple.Next() {
+		if tuple.Tag == format.TupleValues || tuple.Tag == format.TupleValues.Unpacked() {
+			for value := range tuple.Ints() {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}

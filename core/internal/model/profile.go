@@ -1,0 +1,170 @@
+// Package model holds what is known of a job: its nodes, their call stacks and their steps.
+//
+// Loaders check their input first, so nothing that adds to a Profile can fail half way.
+package model
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Profile is a graph and the measurements of its steps. It is not safe for concurrent use.
+type Profile struct {
+	Nodes  []Node // Only this package's methods add to it or change it.
+	Labels Labels
+	// LacksStreams is set for good by a GPU run without kernel times.
+	LacksStreams bool
+
+	byName     map[string]NodeID
+	waiting    map[string][]inputRef // Inputs whose source has not arrived yet.
+	nextSerial int64
+	covered    int
+	revision   int
+
+	callStacks
+	measurements
+}
+
+type inputRef struct {
+	node     NodeID
+	position int
+}
+
+// New returns an empty profile.
+func New() *Profile {
+	return &Profile{
+		Labels:       newLabels(),
+		waiting:      map[string][]inputRef{},
+		callStacks:   newCallStacks(),
+		measurements: measurements{steps: map[int64]*[]poolIndex{}},
+	}
+}
+
+// Revision changes whenever nodes or call stacks are added.
+func (p *Profile) Revision() int { return p.revision }
+
+// Find returns the node with a name, or NoNode.
+func (p *Profile) Find(name string) NodeID {
+	if id, known := p.byName[name]; known {
+		return id
+	}
+	return NoNode
+}
+
+// A Finder looks up names that mostly come in the order of the nodes, without hashing them.
+type Finder struct {
+	profile *Profile
+	next    NodeID
+}
+
+// Finder returns a Finder that starts at the first node.
+func (p *Profile) Finder() Finder { return Finder{profile: p} }
+
+// Find returns the node with a name, or NoNode.
+func (f *Finder) Find(name string) NodeID {
+	id := f.next
+	if nodes := f.profile.Nodes; int(id) >= len(nodes) || nodes[id].Name != name {
+		if id = f.profile.Find(name); id == NoNode {
+			return NoNode
+		}
+	}
+	f.next = id + 1
+	return id
+}
+
+// A NodeDef is a node as a graph defines it. The profile keeps all but Op and Inputs.
+type NodeDef struct {
+	Name, Op     string
+	Inputs       []string // As in "name", "name:1" or "^name".
+	Shape        Shape
+	OutputShapes []Shape
+	Attrs        Attrs
+}
+
+// AddGraph adds the nodes whose names are new. It ignores the others, better shapes
+// and all, as TensorFlow does (TestKnownNamesAreIgnored).
+func (p *Profile) AddGraph(defs []NodeDef) {
+	p.reserve(len(defs))
+	ids := make([]NodeID, len(defs))
+	inputCount := 0
+	for i := range defs {
+		ids[i] = p.add(&defs[i])
+		inputCount += len(defs[i].Inputs)
+	}
+	inputs := make([]Input, inputCount)
+	for i, id := range ids {
+		if count := len(defs[i].Inputs); id != NoNode {
+			p.Nodes[id].Inputs, inputs = inputs[:count:count], inputs[count:]
+			p.connect(id, defs[i].Inputs)
+		}
+	}
+}
+
+func (p *Profile) reserve(count int) {
+	if len(p.Nodes) == 0 && count > 0 {
+		count += count / 8 // Room for the nodes that only runs name.
+		p.byName = make(map[string]NodeID, count)
+	}
+	p.Nodes = slices.Grow(p.Nodes, count)
+}
+
+// add returns NoNode if the name is known.
+func (p *Profile) add(def *NodeDef) NodeID {
+	if p.Find(def.Name) != NoNode {
+		return NoNode
+	}
+	if p.byName == nil {
+		p.byName = map[string]NodeID{}
+	}
+	id, op := NodeID(len(p.Nodes)), p.Labels.Intern(def.Op)
+	p.byName[def.Name] = id
+	p.Nodes = append(p.Nodes, Node{
+		Name: def.Name, Shape: def.Shape, OutputShapes: def.OutputShapes, Attrs: def.Attrs,
+		Serial: p.nextSerial, Op: op, Types: p.Labels.With(0, op),
+	})
+	p.nextSerial++
+	p.revision++
+	if len(p.waiting) > 0 {
+		for _, ref := range p.waiting[def.Name] {
+			p.Nodes[ref.node].Inputs[ref.position].Source = id
+		}
+		delete(p.waiting, def.Name)
+	}
+	return id
+}
+
+func (p *Profile) connect(id NodeID, inputs []string) {
+	for position, input := range inputs {
+		name, suffix, hasOutput := strings.Cut(strings.TrimPrefix(input, "^"), ":")
+		edge := Input{Source: id - 1} // The commonest source.
+		if id == 0 || p.Nodes[id-1].Name != name {
+			edge.Source = p.Find(name)
+		}
+		if hasOutput {
+			output, _ := strconv.ParseInt(suffix, 10, 32) // What is no number means output 0.
+			edge.Output = int32(output)
+		}
+		if edge.Source == NoNode {
+			p.waiting[name] = append(p.waiting[name], inputRef{id, position})
+		}
+		p.Nodes[id].Inputs[position] = edge
+	}
+}
+
+// InputShape returns the shape of the output that an input names. It is empty if unknown.
+func (p *Profile) InputShape(input Input) Shape {
+	if input.Source == NoNode {
+		return nil
+	}
+	shapes := p.Nodes[input.Source].OutputShapes
+	if input.Output < 0 || int(input.Output) >= len(shapes) {
+		return nil
+	}
+	return shapes[input.Output]
+}
+
+// Coverage returns the share of the nodes that runs have named.
+func (p *Profile) Coverage() float64 {
+	return float64(p.covered) / (float64(len(p.Nodes)) + 1e-10)
+}
