@@ -1,0 +1,94 @@
+package advice
+
+import (
+	"fmt"
+	"strings"
+
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/units"
+)
+
+const (
+	topCount = 3
+
+	minOpMicros    = 1
+	minScopeMicros = 100
+	minFrameMicros = 1000
+
+	maxStackDepth = 100
+	listedLevels  = 4
+)
+
+func checkExpense(index *view.Index) (reports []string) {
+	if lines := costliestOps(index); len(lines) > 0 {
+		reports = append(reports, strings.Join(lines, "\n"))
+	}
+	if lines := costliestScopes(index); len(lines) > 0 {
+		reports = append(reports, strings.Join(lines, "\n"))
+	}
+	if index.Profile().StackCount() > 0 {
+		code := slowestFirst(index, view.Code, minOpMicros, maxStackDepth)
+		if fork, found := firstFork(code); found {
+			reports = append(reports, strings.Join(appendFrames(nil, code, fork, 0), "\n"))
+		}
+	}
+	return reports
+}
+
+func slowestFirst(index *view.Index, kind view.Kind, minMicros, maxDepth int64) *view.Report {
+	options := view.Everything()
+	options.OrderBy, options.Min[model.Micros], options.MaxDepth = model.Micros.String(), minMicros, maxDepth
+	return index.Query(kind, &options)
+}
+
+func times(figures *model.Figures) string {
+	return fmt.Sprintf("cpu: %s, accelerator: %s, total: %s", units.Micros.Format(figures[model.CPUMicros]),
+		units.Micros.Format(figures[model.AcceleratorMicros]), units.Micros.Format(figures[model.Micros]))
+}
+
+func top[T any](ranked []T) []T { return ranked[:min(len(ranked), topCount)] }
+
+func costliestOps(index *view.Index) (lines []string) {
+	ops := slowestFirst(index, view.Op, minOpMicros, topCount)
+	for i, row := range top(ops.Rows[1:]) {
+		percent := 100 * float64(row.Own[model.Micros]) / (float64(ops.Rows[0].Total[model.Micros]) + 1e-10)
+		lines = append(lines, fmt.Sprintf("top %d operation type: %s, %s (%.2f%%)", i+1, row.Name, times(row.Own), percent))
+	}
+	return lines
+}
+
+func costliestScopes(index *view.Index) (lines []string) {
+	const topLevel = 2
+	scopes := slowestFirst(index, view.Scope, minScopeMicros, topLevel)
+	for i, row := range top(scopes.Rows[1:]) {
+		// Ranked by total but printed with own times, as in TensorFlow (TestAdviceRanksScopesByTotal).
+		lines = append(lines, fmt.Sprintf("top %d graph node: %s, %s", i+1, row.Name, times(row.Own)))
+	}
+	return lines
+}
+
+// firstFork skips the frames that all stacks share.
+func firstFork(code *view.Report) (index int, found bool) {
+	for {
+		children := code.Children(index)
+		if len(children) != 1 {
+			return index, len(children) > 1
+		}
+		index = children[0]
+	}
+}
+
+func appendFrames(lines []string, code *view.Report, parent, level int) []string {
+	children := code.Children(parent)
+	if level == listedLevels || len(children) < 2 {
+		return lines
+	}
+	for _, child := range top(children) {
+		if row := &code.Rows[child]; row.Total[model.Micros] >= minFrameMicros {
+			lines = append(lines, strings.Repeat("  ", level)+row.Name+", "+times(row.Total))
+			lines = appendFrames(lines, code, child, level+1)
+		}
+	}
+	return lines
+}

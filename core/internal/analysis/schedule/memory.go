@@ -1,0 +1,157 @@
+package schedule
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+	"sort"
+	"strings"
+
+	"tfprof/core/internal/model"
+)
+
+// MaxHolders is how many nodes a sample names at most.
+const MaxHolders = 10
+
+const minSampleGapMicros = 100
+
+// A MemoryTrack follows the allocator of one accelerator.
+type MemoryTrack struct {
+	Device    string
+	PeakBytes int64 // Of all samples, those left out included.
+	Samples   []Sample
+}
+
+// A Sample is the memory in use at one time.
+type Sample struct {
+	AtMicros, Bytes int64
+	Holders         []Holder // The largest first.
+	OtherBytes      int64    // What the holders leave of Bytes.
+}
+
+// A Holder is a node and the memory that it holds.
+type Holder struct {
+	Node  model.NodeID
+	Bytes int64
+}
+
+func memoryTracks(profile *model.Profile, execs []*model.Exec) (tracks []MemoryTrack) {
+	byDevice := map[string][]*model.Exec{}
+	for _, exec := range execs {
+		if device := profile.Labels.Text(profile.Nodes[exec.Node].Device); !model.IsHost(device) {
+			byDevice[device] = append(byDevice[device], exec)
+		}
+	}
+	for _, device := range slices.Sorted(maps.Keys(byDevice)) {
+		tracks = append(tracks, memoryTrack(profile, device, byDevice[device]))
+	}
+	return tracks
+}
+
+func memoryTrack(profile *model.Profile, device string, execs []*model.Exec) MemoryTrack {
+	inUse := map[int64]int64{}
+	for _, exec := range execs {
+		for memory := range profile.Memories(exec) {
+			inUse[memory.AtMicros] = memory.AllocatorBytesInUse
+		}
+	}
+	track, held := MemoryTrack{Device: device}, newHoldings(profile, execs)
+	var lastMicros int64
+	for _, at := range slices.Sorted(maps.Keys(inUse)) {
+		track.PeakBytes = max(track.PeakBytes, inUse[at])
+		if at-lastMicros >= minSampleGapMicros {
+			track.Samples, lastMicros = append(track.Samples, held.sample(at, inUse[at])), at
+		}
+	}
+	return track
+}
+
+// holdings replays what each node holds over time. All the amounts that a node will ever hold
+// are ranked beforehand, so that a sample need only look at which of them are current.
+type holdings struct {
+	ranked  []Holder // Largest first, then by name.
+	current []uint64 // A bit for each of ranked.
+	changes []change // Those still to come, by time.
+	rankOf  map[model.NodeID]int
+}
+
+type change struct {
+	Holder
+	afterMicros int64
+	rank        int
+}
+
+func newHoldings(profile *model.Profile, execs []*model.Exec) *holdings {
+	var changes []change
+	for _, exec := range execs {
+		holder := Holder{exec.Node, persistentBytes(profile, exec.Node)}
+		changes = append(changes, change{Holder: holder, afterMicros: -1 << 63})
+		allocations := slices.SortedStableFunc(profile.Allocations(exec), func(a, b *model.Allocation) int {
+			return cmp.Compare(a.AtMicros, b.AtMicros)
+		})
+		for _, allocation := range allocations {
+			holder.Bytes = model.Sum(holder.Bytes, allocation.Bytes)
+			changes = append(changes, change{Holder: holder, afterMicros: allocation.AtMicros})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.afterMicros, b.afterMicros) })
+	byRank := make([]*change, len(changes))
+	for i := range changes {
+		byRank[i] = &changes[i]
+	}
+	slices.SortFunc(byRank, func(a, b *change) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(profile.Nodes[a.Node].Name, profile.Nodes[b.Node].Name))
+	})
+	held := &holdings{changes: changes, current: make([]uint64, len(changes)/64+1), rankOf: map[model.NodeID]int{}}
+	for rank, change := range byRank {
+		change.rank, held.ranked = rank, append(held.ranked, change.Holder)
+	}
+	return held
+}
+
+// persistentBytes is the most that the node keeps on its accelerator in any step.
+func persistentBytes(profile *model.Profile, node model.NodeID) (most int64) {
+	for exec := range profile.Execs(&profile.Nodes[node]) {
+		var sum int64
+		for memory := range profile.Memories(exec) {
+			sum = model.Sum(sum, memory.AcceleratorPersistentBytes)
+		}
+		most = max(most, sum)
+	}
+	return most
+}
+
+// sample must be called in order of time.
+func (h *holdings) sample(atMicros, bytes int64) Sample {
+	for ; len(h.changes) > 0 && h.changes[0].afterMicros < atMicros; h.changes = h.changes[1:] {
+		next := h.changes[0]
+		if old, found := h.rankOf[next.Node]; found {
+			h.current[old/64] &^= 1 << (old % 64)
+		}
+		h.rankOf[next.Node] = next.rank
+		if next.Bytes > 0 {
+			h.current[next.rank/64] |= 1 << (next.rank % 64)
+		}
+	}
+	sample := Sample{AtMicros: atMicros, Bytes: bytes, OtherBytes: bytes}
+	for rank := 0; len(sample.Holders) < MaxHolders; rank++ {
+		fits := sort.Search(len(h.ranked), func(i int) bool { return h.ranked[i].Bytes <= sample.OtherBytes })
+		if rank = h.nextCurrent(max(rank, fits)); rank < 0 {
+			break
+		}
+		sample.Holders = append(sample.Holders, h.ranked[rank])
+		sample.OtherBytes -= h.ranked[rank].Bytes
+	}
+	return sample
+}
+
+// nextCurrent returns the first current rank from the given one, or -1.
+func (h *holdings) nextCurrent(rank int) int {
+	for ; rank < len(h.ranked); rank += 64 - rank%64 {
+		if word := h.current[rank/64] >> (rank % 64); word != 0 {
+			return rank + bits.TrailingZeros64(word)
+		}
+	}
+	return -1
+}

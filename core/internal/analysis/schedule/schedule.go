@@ -1,0 +1,140 @@
+// Package schedule lays out one step of the graph view in time: lanes, data flow and GPU memory.
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/model"
+)
+
+// A Schedule is what a timeline of one step shows.
+type Schedule struct {
+	Tracks []Track       // In the order in which the view first reaches them.
+	Memory []MemoryTrack // By device name.
+}
+
+// A Track holds the spans of one device or stream, by lane and then start.
+type Track struct {
+	Device string
+	Spans  []Span
+}
+
+// A Span is one execution of a node.
+type Span struct {
+	StartMicros, Micros int64
+	Node                model.NodeID
+	Track, Lane         int32
+	Readers             []*Span // The spans on other devices that take this node's output.
+
+	onAccelerator bool
+}
+
+// EndMicros returns when the span ends.
+func (s *Span) EndMicros() int64 { return model.Sum(s.StartMicros, s.Micros) }
+
+// Build schedules the shown nodes of a graph report for one step.
+func Build(report *view.Report) *Schedule {
+	profile := report.Profile
+	execs := drawnExecs(report)
+	schedule := &Schedule{Tracks: tracksOf(profile, execs), Memory: memoryTracks(profile, execs)}
+	for i := range schedule.Tracks {
+		assignLanes(schedule.Tracks[i].Spans)
+	}
+	schedule.connect(profile)
+	return schedule
+}
+
+func drawnExecs(report *view.Report) []*model.Exec {
+	profile := report.Profile
+	byNode := make([]*model.Exec, len(profile.Nodes))
+	for exec := range profile.StepExecs(report.Options.Step) {
+		byNode[exec.Node] = exec
+	}
+	drawn := make([]*model.Exec, 0, len(report.Rows))
+	for i := 1; i < len(report.Rows); i++ {
+		node := report.Rows[i].Node
+		if exec := byNode[node]; exec != nil && exec.StartMicros != 0 && profile.Nodes[node].Device != 0 {
+			drawn = append(drawn, exec)
+		}
+	}
+	return drawn
+}
+
+func tracksOf(profile *model.Profile, execs []*model.Exec) (tracks []Track) {
+	byDevice := map[model.Label]int32{}
+	var spans []*model.Span
+	for _, exec := range execs {
+		spans = slices.AppendSeq(spans[:0], profile.Spans(exec))
+		slices.SortStableFunc(spans, func(a, b *model.Span) int {
+			return strings.Compare(profile.Labels.Text(a.Device), profile.Labels.Text(b.Device))
+		})
+		for _, span := range spans {
+			if span.Micros < 0 {
+				continue
+			}
+			track, known := byDevice[span.Device]
+			if !known {
+				track = int32(len(tracks))
+				byDevice[span.Device] = track
+				tracks = append(tracks, Track{Device: profile.Labels.Text(span.Device)})
+			}
+			tracks[track].Spans = append(tracks[track].Spans, Span{
+				StartMicros: span.StartMicros, Micros: span.Micros, Node: exec.Node, Track: track, onAccelerator: span.OnAccelerator,
+			})
+		}
+	}
+	return tracks
+}
+
+func byStart(a, b *Span) int { return cmp.Compare(a.StartMicros, b.StartMicros) }
+
+// connect gives each span on a canonical device its readers on the other ones.
+func (s *Schedule) connect(profile *model.Profile) {
+	var canonical []Track
+	for _, track := range s.Tracks {
+		if !track.Spans[0].onAccelerator {
+			canonical = append(canonical, track)
+		}
+	}
+	if len(canonical) < 2 {
+		return
+	}
+	slices.SortFunc(canonical, func(a, b Track) int { return strings.Compare(a.Device, b.Device) })
+	// By node, its spans on each track.
+	byNode := make([][][]*Span, len(profile.Nodes))
+	var readers []*Span
+	for _, track := range canonical {
+		first := len(readers)
+		for i := range track.Spans {
+			span := &track.Spans[i]
+			readers = append(readers, span)
+			groups := byNode[span.Node]
+			if len(groups) == 0 || groups[len(groups)-1][0].Track != span.Track {
+				groups = append(groups, nil)
+			}
+			groups[len(groups)-1] = append(groups[len(groups)-1], span)
+			byNode[span.Node] = groups
+		}
+		slices.SortStableFunc(readers[first:], byStart)
+	}
+	for _, reader := range readers {
+		for _, input := range profile.Nodes[reader.Node].Inputs {
+			if input.Source != model.NoNode {
+				addReader(byNode[input.Source], reader)
+			}
+		}
+	}
+}
+
+func addReader(writersByTrack [][]*Span, reader *Span) {
+	for _, writers := range writersByTrack {
+		if writers[0].Track != reader.Track {
+			for _, writer := range writers {
+				writer.Readers = append(writer.Readers, reader)
+			}
+		}
+	}
+}

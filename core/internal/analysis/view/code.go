@@ -1,0 +1,175 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"tfprof/core/internal/model"
+)
+
+const (
+	gradientSuffix = " (gradient)"
+	// A function name of this many bytes is cut short in a frame's name.
+	longFunctionBytes = 20
+)
+
+// A Call is the source position behind a row of the code view.
+type Call struct {
+	File, Function     string // In full; a gradient's function says that it is one.
+	Line, FunctionLine int32
+}
+
+// Call returns the position of a code row. The root's is empty.
+func (r *Report) Call(row *Row) Call { return r.tree.calls[row.item] }
+
+// AppendLeafNodes appends the accounted nodes of the innermost frames at or below a code row, shown or not.
+func (r *Report) AppendLeafNodes(nodes []model.NodeID, row *Row) []model.NodeID {
+	for id := row.item; id < r.tree.items[row.item].end; id++ {
+		if r.tree.items[id].end == id+1 {
+			nodes = r.appendAccounted(nodes, id)
+		}
+	}
+	return nodes
+}
+
+type pathKey struct {
+	stack    model.StackID
+	gradient bool
+}
+
+type frameKey struct {
+	parent   itemID
+	frame    model.Frame
+	gradient bool
+}
+
+type codeBuilder struct {
+	profile *model.Profile
+	items   []item
+	calls   []Call
+	// Three ways to an item, from the cheapest to the one that decides.
+	byPath  map[pathKey]itemID
+	byFrame map[frameKey]itemID
+	byName  map[childKey]itemID
+}
+
+func codeTree(profile *model.Profile, nodesByName []model.NodeID) *tree {
+	builder := codeBuilder{
+		profile: profile, items: []item{rootItem()}, calls: []Call{{}},
+		byPath: map[pathKey]itemID{}, byFrame: map[frameKey]itemID{}, byName: map[childKey]itemID{},
+	}
+	homes := make([]itemID, len(profile.Nodes)) // Zero for a node that is absent.
+	var gradients []model.NodeID
+	for _, id := range nodesByName {
+		if node := &profile.Nodes[id]; forwardName(node.Name) != "" {
+			gradients = append(gradients, id)
+		} else {
+			homes[id] = builder.path(pathKey{stack: node.Stack})
+		}
+	}
+	warnings := builder.placeGradients(gradients, homes)
+
+	members := make([][]model.NodeID, len(builder.items))
+	for _, id := range nodesByName {
+		if home := homes[id]; home != 0 {
+			members[home] = append(members[home], id)
+		}
+	}
+	code, order := arrange(builder.items, nil)
+	code.members, code.calls, code.warnings = permuted(members, order), permuted(builder.calls, order), warnings
+	return code
+}
+
+// forwardName returns the name of the node that a gradient node belongs to, or "" for any other node.
+func forwardName(name string) string {
+	const opening, closing = "gradients/", "_grad/"
+	start, end := strings.Index(name, opening), strings.Index(name, closing)
+	if start < 0 || end < 0 {
+		return ""
+	}
+	if start += len(opening); end < start {
+		return name[start:]
+	}
+	return name[start:end]
+}
+
+// placeGradients puts gradient nodes at a copy of their forward node's path.
+func (b *codeBuilder) placeGradients(gradients []model.NodeID, homes []itemID) (warnings []string) {
+	type pair struct{ forward, gradient model.NodeID }
+	nodes := b.profile.Nodes
+	pairs := make([]pair, 0, len(gradients))
+	var orphans []model.NodeID
+	for _, id := range gradients {
+		if nodes[id].Stack == 0 {
+			continue
+		}
+		forward := b.profile.Find(forwardName(nodes[id].Name))
+		if forward == model.NoNode || homes[forward] == 0 {
+			orphans = append(orphans, id)
+		} else {
+			pairs = append(pairs, pair{forward, id})
+		}
+	}
+	slices.SortFunc(pairs, func(a, b pair) int { return strings.Compare(nodes[a.forward].Name, nodes[b.forward].Name) })
+	for _, pair := range pairs {
+		homes[pair.gradient] = b.path(pathKey{nodes[pair.forward].Stack, true})
+	}
+	// TensorFlow leaves these out too (TestGradientWithoutForwardNodeIsLeftOutAndReported).
+	if len(orphans) > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"uncounted in the code view: %d gradient nodes, such as %.200q, whose forward node has no call stack or does not exist",
+			len(orphans), nodes[orphans[0]].Name))
+	}
+	return warnings
+}
+
+// path returns the item of a stack's last frame, or the root for no frames.
+func (b *codeBuilder) path(key pathKey) itemID {
+	at, known := b.byPath[key]
+	if !known {
+		for _, frame := range b.profile.Stack(key.stack) {
+			at = b.child(frameKey{at, frame, key.gradient})
+		}
+		b.byPath[key] = at
+	}
+	return at
+}
+
+func (b *codeBuilder) child(key frameKey) itemID {
+	if id, known := b.byFrame[key]; known {
+		return id
+	}
+	table := b.profile.Strings()
+	call := Call{table[key.frame.File], table[key.frame.Function], key.frame.Line, key.frame.FunctionLine}
+	name := frameName(call)
+	if key.gradient {
+		name, call.Function = name+gradientSuffix, call.Function+gradientSuffix
+	}
+	id, known := b.byName[childKey{key.parent, name}]
+	if !known {
+		id = itemID(len(b.items))
+		b.byName[childKey{key.parent, name}] = id
+		b.items = append(b.items, item{name: name, node: model.NoNode, parent: key.parent})
+		b.calls = append(b.calls, call)
+	}
+	b.byFrame[key] = id
+	return id
+}
+
+func frameName(call Call) string {
+	function := call.Function
+	if len(function) >= longFunctionBytes {
+		cut := longFunctionBytes - len("...")
+		for cut > 0 && !utf8.RuneStart(function[cut]) {
+			cut--
+		}
+		function = function[:cut] + "..."
+	}
+	return call.Basename() + ":" + strconv.Itoa(int(call.Line)) + ":" + function
+}
+
+// Basename returns the file's name without its folders.
+func (c Call) Basename() string { return c.File[strings.LastIndexByte(c.File, '/')+1:] }

@@ -1,0 +1,80 @@
+package view
+
+import (
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/model"
+)
+
+// An Index answers queries on a profile. It keeps what does not depend on the options,
+// until the profile gains nodes or stacks. It is not safe for concurrent use.
+type Index struct {
+	profile  *model.Profile
+	revision int
+	trees    map[Kind]*tree
+	byName   []model.NodeID
+}
+
+// NewIndex returns an index that follows the profile as it grows.
+func NewIndex(profile *model.Profile) *Index {
+	return &Index{profile: profile, trees: map[Kind]*tree{}}
+}
+
+// Profile returns the profile that the index follows.
+func (x *Index) Profile() *model.Profile { return x.profile }
+
+// Query returns one view.
+func (x *Index) Query(kind Kind, options *Options) *Report {
+	report := &Report{
+		Kind: kind, Options: options, Profile: x.profile,
+		NodeFigures: x.profile.NodeFigures(options.Step),
+		tree:        x.tree(kind),
+		accounted:   x.profile.Labels.SetsWithAny(options.AccountTypes.Match),
+	}
+	report.Warnings = slices.Clone(report.tree.warnings)
+	if kind == Op {
+		report.showOps()
+	} else {
+		report.showTree()
+	}
+	report.warnOfOverflow()
+	return report
+}
+
+func (x *Index) tree(kind Kind) *tree {
+	if x.revision != x.profile.Revision() {
+		x.revision, x.byName = x.profile.Revision(), nil
+		clear(x.trees)
+	}
+	if x.trees[kind] == nil {
+		switch kind {
+		case Scope:
+			x.trees[kind] = scopeTree(x.profile)
+		case Graph:
+			x.trees[kind] = graphTree(x.profile)
+		case Op:
+			x.trees[kind] = opTree(x.profile, x.nodesByName())
+		case Code:
+			x.trees[kind] = codeTree(x.profile, x.nodesByName())
+		}
+	}
+	return x.trees[kind]
+}
+
+func (x *Index) nodesByName() []model.NodeID {
+	if x.byName == nil {
+		x.byName = make([]model.NodeID, len(x.profile.Nodes))
+		for id := range x.byName {
+			x.byName[id] = model.NodeID(id)
+		}
+		sortByName(x.profile, x.byName)
+	}
+	return x.byName
+}
+
+func sortByName(profile *model.Profile, ids []model.NodeID) {
+	slices.SortFunc(ids, func(a, b model.NodeID) int {
+		return strings.Compare(profile.Nodes[a].Name, profile.Nodes[b].Name)
+	})
+}

@@ -1,0 +1,74 @@
+// Package view answers queries for the scope, graph, op and code views of a profile.
+package view
+
+import (
+	"slices"
+
+	"tfprof/core/internal/model"
+)
+
+// A Kind is one of the four views.
+type Kind string
+
+// The views.
+const (
+	Scope Kind = "scope" // Nodes under their name scopes.
+	Graph Kind = "graph" // Nodes under their consumers.
+	Op    Kind = "op"    // Nodes grouped by op type.
+	Code  Kind = "code"  // Nodes grouped by the Python calls that made them.
+)
+
+// Kinds lists the views.
+var Kinds = [...]Kind{Scope, Graph, Op, Code}
+
+// Groups reports whether the view's rows stand for groups of nodes rather than single ones.
+func (k Kind) Groups() bool { return k == Op || k == Code }
+
+// Options are those of TensorFlow's profiler; docs/views.md explains them.
+type Options struct {
+	Step          int64 // Negative for the mean.
+	MaxDepth      int64
+	Min           model.Figures // Min[model.Runs] is min_occurrence.
+	OrderBy       string
+	AccountTypes  Patterns
+	StartNames    Patterns
+	TrimNames     Patterns
+	ShowNames     Patterns
+	HideNames     Patterns
+	DisplayedOnly bool
+	Select        []string // Sorted, each name once.
+}
+
+// Everything returns options that account and show every node, with means over the steps.
+func Everything() Options {
+	return Options{MaxDepth: 1<<63 - 1, Step: -1, AccountTypes: anyName(), StartNames: anyName(), ShowNames: anyName()}
+}
+
+// Orders returns the values that OrderBy knows. Any other sorts by name, and "" not at all.
+func Orders() []string {
+	orders := []string{"name"}
+	for figure := range model.Definitions {
+		orders = append(orders, figure.String())
+	}
+	return orders
+}
+
+// Selects reports whether a column was asked for.
+func (o *Options) Selects(name string) bool { return slices.Contains(o.Select, name) }
+
+// shows applies the thresholds and the show and hide patterns to a row.
+func (o *Options) shows(kind Kind, row *Row) bool {
+	for figure := range model.Parameters {
+		if row.Total[figure] < o.Min[figure] {
+			return false
+		}
+	}
+	counts, occurrences := row.Own, row.Own[model.Runs]
+	if kind.Groups() {
+		counts, occurrences = row.Total, row.Own[model.Definitions]
+	}
+	return counts[model.Parameters] >= o.Min[model.Parameters] &&
+		counts[model.FloatOps] >= o.Min[model.FloatOps] &&
+		(kind == Code || occurrences >= o.Min[model.Runs]) &&
+		o.ShowNames.Match(row.Name) && !o.HideNames.Match(row.Name)
+}

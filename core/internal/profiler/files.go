@@ -1,0 +1,102 @@
+package profiler
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"tfprof/core/internal/atomicfile"
+	"tfprof/core/internal/load/input"
+	"tfprof/core/internal/load/savedprofile"
+	"tfprof/core/internal/model"
+)
+
+// ReadFile starts a profiler from a saved profile.
+func ReadFile(path string) (*Profiler, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	source, size, err := sized(file)
+	if err != nil {
+		return nil, err
+	}
+	return Read(path, source, size)
+}
+
+// sized reads a pipe to its end, since it has no size before that.
+func sized(file *os.File) (io.Reader, int64, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, err
+	}
+	if info.Mode().IsRegular() {
+		return file, info.Size(), nil
+	}
+	data, err := input.ReadStream(file)
+	return bytes.NewReader(data), int64(len(data)), err
+}
+
+// Read starts a profiler from size bytes of a saved profile, which errors call by name.
+func Read(name string, source io.Reader, size int64) (*Profiler, error) {
+	profile, err := savedprofile.Read(source, size)
+	if _, isFileError := errors.AsType[*fs.PathError](err); isFileError {
+		return nil, err
+	}
+	if err != nil {
+		return nil, invalid("%q is not a saved profile: %w; give a whole file that WriteProfile or ProfileContext wrote", name, err)
+	}
+	return Of(profile), nil
+}
+
+// WriteFile saves the profile. The file is either whole or as it was before.
+func (p *Profiler) WriteFile(path string) error {
+	return atomicfile.WriteDurably(path, func(file io.Writer) error {
+		_, err := p.WriteTo(file)
+		return err
+	})
+}
+
+// ErrMixedProfiles is the error for two saved profiles where one is read.
+var ErrMixedProfiles = errors.New("two saved profiles cannot be merged; give one of them")
+
+// FromFiles starts a profiler from at most one saved profile, and any graphs, runs and op logs.
+// Each run is a step of its own, numbered on from the profile's last or else from 0.
+func FromFiles(files []input.File) (*Profiler, error) {
+	p, sawProfile := Borrowing(), false
+	for _, kind := range []input.Kind{input.Profile, input.Graph, input.Run, input.OpLog} {
+		for _, file := range files {
+			var err error
+			switch {
+			case file.Kind != kind:
+			case kind != input.Profile:
+				err = p.addFile(file)
+			case sawProfile:
+				err = ErrMixedProfiles
+			default:
+				p, err = Read(file.Path, bytes.NewReader(file.Data), int64(len(file.Data)))
+				sawProfile = true
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return p, nil
+}
+
+func (p *Profiler) addFile(file input.File) error {
+	step := int64(0)
+	if steps := p.profile.Steps(); len(steps) > 0 {
+		step = model.Sum(steps[len(steps)-1], 1)
+	}
+	data := map[input.Kind][]byte{file.Kind: file.Data}
+	if err := p.Add(step, data[input.Graph], data[input.Run], data[input.OpLog]); err != nil {
+		return fmt.Errorf("%s: %w", file.Path, err)
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package profiler
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"tfprof/core/internal/analysis/schedule"
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/atomicfile"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/render/escape"
+	"tfprof/core/internal/render/pprof"
+	"tfprof/core/internal/render/report"
+	"tfprof/core/internal/render/timeline"
+)
+
+// Show sends a view to an output, and returns it with an answer that has no Proto.
+// The timelines of all steps are several views, and then it returns none.
+func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*view.Report, Answer, error) {
+	if err := checkOutput(kind, options, output); err != nil {
+		return nil, Answer{}, err
+	}
+	if kind == view.Graph && output.Kind == Timeline && options.Step < 0 {
+		result, err := p.showEveryStep(*options, output)
+		return nil, result, err
+	}
+	shown, err := p.View(kind, options)
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	stdout, err := send(shown, output)
+	if err != nil {
+		return nil, Answer{}, err
+	}
+	return shown, Answer{Stdout: stdout, Warnings: shown.Warnings}, nil
+}
+
+func (p *Profiler) showEveryStep(options view.Options, output Output) (Answer, error) {
+	all := Answer{Warnings: []string{"no timeline was written, since there is no step; add a run traced with FULL_TRACE"}}
+	for _, options.Step = range p.profile.Steps() {
+		// A negative id asks for the mean in a query, so it goes to the index directly.
+		shown := p.index.Query(view.Graph, &options)
+		stdout, err := send(shown, output)
+		if err != nil {
+			return Answer{}, err
+		}
+		all.Stdout, all.Warnings = append(all.Stdout, stdout...), shown.Warnings
+	}
+	return all, nil
+}
+
+func checkOutput(kind view.Kind, options *view.Options, output Output) error {
+	_, hasFigure := onlyFigure(options)
+	switch {
+	case output.Kind == Timeline && kind == view.Op:
+		return refused("no timeline was written: the op view has none; use the graph, scope or code view")
+	case output.Kind == Pprof && kind != view.Code:
+		return refused("no pprof file was written: only the code view has one")
+	case output.Kind == Pprof && !hasFigure:
+		return refused("no pprof file was written: select exactly one figure, such as micros, bytes, params or float_ops")
+	}
+	return nil
+}
+
+func onlyFigure(options *view.Options) (model.Figure, bool) {
+	if len(options.Select) != 1 {
+		return 0, false
+	}
+	return model.FigureNamed(options.Select[0])
+}
+
+// send returns what goes to stdout.
+func send(shown *view.Report, output Output) ([]byte, error) {
+	switch output.Kind {
+	case Stdout, File:
+		return sendText(shown, output)
+	case Timeline:
+		return sendTimeline(shown, fmt.Sprintf("%s_%d", output.Path, shown.Options.Step))
+	case Pprof:
+		figure, _ := onlyFigure(shown.Options)
+		err := atomicfile.Write(output.Path, func(file io.Writer) error { return pprof.WriteCode(file, shown, figure) })
+		return fmt.Appendf(nil, "\nRun `go tool pprof -http=localhost:0 %s` to explore it.\n", escape.Terminal(output.Path)), err
+	default:
+		return nil, nil
+	}
+}
+
+// TextBuffer returns an empty buffer with room for a view's text, or an error if that is over the limit.
+func TextBuffer(shown *view.Report) ([]byte, error) {
+	size := report.EstimateBytes(shown)
+	if err := checkSize(size); err != nil {
+		return nil, err
+	}
+	return make([]byte, 0, size), nil
+}
+
+func sendText(shown *view.Report, output Output) ([]byte, error) {
+	text, err := TextBuffer(shown)
+	if err != nil {
+		return nil, err
+	}
+	if output.Kind == Stdout {
+		return report.AppendFramed(text, shown.Options, shown), nil
+	}
+	return nil, atomicfile.Write(output.Path, func(file io.Writer) error {
+		_, err := file.Write(report.Append(text, shown))
+		return err
+	})
+}
+
+func sendTimeline(shown *view.Report, path string) (stdout []byte, err error) {
+	write := func(file io.Writer) error { return timeline.WriteFlame(file, shown) }
+	if shown.Kind == view.Graph {
+		step := schedule.Build(shown)
+		write = func(file io.Writer) error { return timeline.WriteSchedule(file, shown.Profile, step) }
+		stdout = []byte("generating trace file.\n")
+		for _, track := range step.Memory {
+			stdout = fmt.Appendf(stdout, "%s peak memory: %.2f MB\n", escape.Terminal(track.Device), timeline.Megabytes(track.PeakBytes))
+		}
+	}
+	stars := strings.Repeat("*", 54)
+	stdout = fmt.Appendf(stdout, "\n%s\nWrote the timeline %s\nOpen it in Perfetto (ui.perfetto.dev) or chrome://tracing.\n%s\n", stars, escape.Terminal(path), stars)
+	return stdout, atomicfile.Write(path, write)
+}

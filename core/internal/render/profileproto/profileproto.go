@@ -1,0 +1,175 @@
+// Package profileproto saves a profile as a ProfileProto, which TensorFlow reads too.
+package profileproto
+
+import (
+	"io"
+	"maps"
+	"slices"
+
+	"tfprof/core/internal/model"
+	format "tfprof/core/internal/profileformat"
+	"tfprof/core/internal/render/chunks"
+	"tfprof/core/internal/wire"
+)
+
+type encoder struct {
+	*model.Profile
+	out    *chunks.Writer
+	stacks [][]byte // By StackID, once encoded.
+
+	// These are reused from node to node.
+	body    []byte
+	attrs   [][]byte
+	texts   []string
+	spans   []*model.Span
+	outputs map[model.NodeID]int32
+}
+
+// Write streams the profile, holding one node of it at a time.
+func Write(destination io.Writer, profile *model.Profile) (int64, error) {
+	e := encoder{
+		Profile: profile, out: chunks.NewWriter(destination),
+		stacks: make([][]byte, profile.StackCount()+1), outputs: map[model.NodeID]int32{},
+	}
+	for id := range profile.Nodes {
+		e.writeNode(&profile.Nodes[id])
+	}
+	e.out.B = e.appendTables(e.out.B)
+	return e.out.Finish()
+}
+
+func (e *encoder) appendTables(b []byte) []byte {
+	if e.StackCount() > 0 {
+		b = wire.AppendInt(b, format.ProfileHasTrace, 1)
+	}
+	if e.LacksStreams {
+		b = wire.AppendInt(b, format.ProfileLacksStreams, 1)
+	}
+	b = appendPacked(b, format.ProfileSteps, e.Steps()...)
+	table := e.Strings()
+	for _, id := range slices.Sorted(maps.Keys(table)) {
+		var entry int
+		b, entry = wire.Begin(b, format.ProfileString)
+		b = wire.End(wire.AppendBytes(wire.AppendInt(b, format.IntKey, int64(id)), format.LenValue, table[id]), entry)
+	}
+	return b
+}
+
+// writeNode leaves the attributes out of the body, so that large constants go out uncopied.
+func (e *encoder) writeNode(node *model.Node) {
+	e.body, e.attrs = e.appendBody(e.body[:0], node), e.attrs[:0]
+	size := len(e.body)
+	node.Attrs.Each(func(entry []byte) {
+		e.attrs = append(e.attrs, entry)
+		size += wire.SizeLen(format.NodeAttr, len(entry))
+	})
+	var keyBytes [11]byte
+	key, out := wire.AppendInt(keyBytes[:0], format.IntKey, node.Serial), e.out
+	out.B = wire.AppendLen(out.B, format.ProfileNode, len(key)+wire.SizeLen(format.LenValue, size))
+	out.B = append(wire.AppendLen(append(out.B, key...), format.LenValue, size), e.body...)
+	for _, entry := range e.attrs {
+		if out.B = wire.AppendLen(out.B, format.NodeAttr, len(entry)); len(entry) < chunks.Bytes {
+			out.B = append(out.B, entry...)
+		} else {
+			out.Pass(entry)
+		}
+	}
+	out.Spill()
+}
+
+func (e *encoder) appendBody(b []byte, node *model.Node) []byte {
+	b = wire.AppendBytes(b, format.NodeName, node.Name)
+	b = wire.AppendBytes(b, format.NodeOp, e.Labels.Text(node.Op))
+	b = wire.AppendInt(b, format.NodeSerial, node.Serial)
+	b = appendPacked(b, format.NodeShape, node.Shape...)
+	b = e.appendSet(b, format.NodeType, node.Types)
+	if device := e.Labels.Text(node.Device); device != "" {
+		b = wire.AppendBytes(b, format.NodeDevice, device)
+		b = wire.AppendBytes(b, format.NodeHostDevice, model.HostOf(device))
+	}
+	b = wire.AppendInt(b, format.NodeFloatOps, node.FloatOps)
+	if node.Stack != 0 {
+		b = wire.AppendBytes(b, format.NodeStack, e.stack(node.Stack))
+	}
+	for position, shape := range node.OutputShapes {
+		b = appendShapeEntry(b, format.NodeOutputShape, position, shape)
+	}
+	b = e.appendInputs(b, node)
+	for exec := range e.Execs(node) {
+		var entry, value int
+		b, entry = wire.Begin(b, format.NodeExec)
+		b, value = wire.Begin(wire.AppendInt(b, format.IntKey, exec.Step), format.LenValue)
+		b = wire.End(wire.End(e.appendExec(b, exec), value), entry)
+	}
+	return b
+}
+
+// appendInputs names one output for each source, which is all that the format allows. An input
+// that reads another output, or whose source is unknown, gets its shape saved instead.
+func (e *encoder) appendInputs(b []byte, node *model.Node) []byte {
+	for position, input := range node.Inputs {
+		output, named := e.outputs[input.Source]
+		if input.Source != model.NoNode {
+			source := e.Nodes[input.Source].Serial
+			b = appendIntEntry(b, format.NodeInput, int64(position), source)
+			if !named {
+				e.outputs[input.Source] = input.Output
+				b = appendIntEntry(b, format.NodeSourceOutput, source, int64(input.Output))
+			}
+		}
+		if input.Source == model.NoNode || named && output != input.Output {
+			b = appendShapeEntry(b, format.NodeInputShape, position, e.InputShape(input))
+		}
+	}
+	for _, input := range node.Inputs {
+		delete(e.outputs, input.Source)
+	}
+	return b
+}
+
+func (e *encoder) stack(id model.StackID) []byte {
+	if e.stacks[id] == nil {
+		b := []byte{}
+		for _, frame := range e.Stack(id) {
+			var start int
+			b, start = wire.Begin(b, format.StackFrame)
+			b = wire.AppendInt(b, format.FrameLine, int64(frame.Line))
+			b = wire.AppendInt(b, format.FrameFunctionLine, int64(frame.FunctionLine))
+			b = wire.AppendInt(b, format.FrameFile, int64(frame.File))
+			b = wire.AppendInt(b, format.FrameFunction, int64(frame.Function))
+			b = wire.End(wire.AppendInt(b, format.FrameSource, int64(frame.Source)), start)
+		}
+		e.stacks[id] = b
+	}
+	return e.stacks[id]
+}
+
+func (e *encoder) appendSet(b []byte, tag wire.Tag, set model.LabelSet) []byte {
+	e.texts = e.Labels.AppendMembers(e.texts[:0], set)
+	for _, text := range e.texts {
+		b = wire.AppendBytes(b, tag, text)
+	}
+	return b
+}
+
+func appendPacked(b []byte, tag wire.Tag, values ...int64) []byte {
+	if len(values) == 0 {
+		return b
+	}
+	b, start := wire.Begin(b, tag)
+	for _, value := range values {
+		b = wire.AppendVarint(b, uint64(value))
+	}
+	return wire.End(b, start)
+}
+
+func appendIntEntry(b []byte, tag wire.Tag, key, value int64) []byte {
+	b, start := wire.Begin(b, tag)
+	return wire.End(wire.AppendInt(wire.AppendInt(b, format.IntKey, key), format.IntValue, value), start)
+}
+
+func appendShapeEntry(b []byte, tag wire.Tag, position int, shape model.Shape) []byte {
+	b, entry := wire.Begin(b, tag)
+	b, value := wire.Begin(wire.AppendInt(b, format.IntKey, int64(position)), format.LenValue)
+	return wire.End(wire.End(appendPacked(b, format.TupleValues, shape...), value), entry)
+}

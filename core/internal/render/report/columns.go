@@ -1,0 +1,77 @@
+package report
+
+import (
+	"slices"
+
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/units"
+)
+
+const (
+	selectDevice      = "device"
+	selectTypes       = "op_types"
+	selectOccurrence  = "occurrence"
+	selectInputShapes = "input_shapes"
+	selectTensorValue = "tensor_value"
+)
+
+type column struct {
+	figure         model.Figure
+	other          string // The name of a column that shows no figure.
+	title, meaning string
+}
+
+// allColumns is in the order of the op and code views, which starts with that of the figures.
+var allColumns = [...]column{
+	{figure: model.RequestedBytes, title: "requested bytes", meaning: "All the memory that a node asked for."},
+	{figure: model.PeakBytes, title: "peak bytes", meaning: "The most that a node held at once, summed over its runs."},
+	{figure: model.ResidualBytes, title: "residual bytes", meaning: "What a node still held when it finished."},
+	{figure: model.OutputBytes, title: "output bytes", meaning: "The size of a node's outputs, whoever allocated them."},
+	{figure: model.Micros, title: "total execution time", meaning: "Accelerator time plus cpu time."},
+	{figure: model.AcceleratorMicros, title: "accelerator execution time", meaning: "Time in kernels on an accelerator."},
+	{figure: model.CPUMicros, title: "cpu execution time", meaning: "Time on the host, launching kernels included."},
+	{figure: model.Parameters, title: "# parameters", meaning: "The elements of a node's shape attribute."},
+	{figure: model.FloatOps, title: "# float_ops", meaning: "Floating-point operations, for ops with a formula and known shapes."},
+	{other: selectDevice, title: "assigned devices", meaning: "Where a node ran."},
+	{other: selectTypes, title: "op types", meaning: "A node's op, its device, and the types from the op log."},
+	{other: selectOccurrence, title: "op count (run|defined)", meaning: "How often nodes ran, and how many there are."},
+	{other: selectInputShapes, title: "input shapes", meaning: "The shape of each input, by position."},
+}
+
+func (c column) name() string {
+	if c.other != "" {
+		return c.other
+	}
+	return c.figure.String()
+}
+
+func (c column) help() string { return c.title + ": " + c.meaning }
+
+func (c column) scale() units.Scale {
+	switch {
+	case c.figure.IsBytes():
+		return units.Bytes
+	case c.figure.IsMicros():
+		return units.Micros
+	default:
+		return units.Count
+	}
+}
+
+func columnsOf(report *view.Report) []column {
+	columns := allColumns[:]
+	if !report.Kind.Groups() {
+		columns = slices.Concat(columns[model.Parameters:model.Runs], columns[:model.Parameters], columns[model.Runs:])
+	}
+	var selected []column
+	for _, column := range columns {
+		if report.Options.Selects(column.name()) || column.figure.IsMicros() && report.Options.Selects(model.Micros.String()) {
+			if column.other == selectOccurrence && report.Kind.Groups() {
+				column.title = "op occurrence (run|defined)"
+			}
+			selected = append(selected, column)
+		}
+	}
+	return selected
+}

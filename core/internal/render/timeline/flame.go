@@ -1,0 +1,36 @@
+package timeline
+
+import (
+	"io"
+	"strconv"
+
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/model"
+)
+
+// WriteFlame draws the scope or code view as a flame graph of total times.
+// A row whose time is not above zero is left out, with all below it.
+func WriteFlame(destination io.Writer, report *view.Report) error {
+	out := newEvents(destination)
+	starts := []int64{0} // By depth, where the next row starts.
+	var levels int32
+	for i := range report.Rows {
+		row := &report.Rows[i]
+		if int(row.Depth) >= len(starts) {
+			continue
+		}
+		starts = starts[:row.Depth+1]
+		start, micros := starts[row.Depth], row.Total[model.Micros]
+		if micros <= 0 && i > 0 {
+			continue
+		}
+		if row.Depth == levels {
+			out.process(levels, "Scope:"+strconv.Itoa(int(levels)))
+			levels++
+		}
+		out.span(row.Name, position{process: row.Depth, micros: start}, max(micros, 0), true)
+		starts[row.Depth] = model.Sum(start, micros)
+		starts = append(starts, start)
+	}
+	return out.finish()
+}
