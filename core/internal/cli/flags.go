@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// hyphenate makes --max_depth the same flag as --max-depth.
+func hyphenate(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
+}
+
+// acceptTensorFlowFlags rewrites the spellings of TensorFlow's profiler command:
+// long flags with one dash, and a switch followed by true or false.
+func acceptTensorFlowFlags(root *cobra.Command, args []string) []string {
+	rewritten := make([]string, 0, len(args))
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			return append(rewritten, args[i:]...)
+		}
+		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		flag := findFlag(root, name)
+		if flag == nil || !strings.HasPrefix(args[i], "-") {
+			rewritten = append(rewritten, args[i])
+			continue
+		}
+		arg := "--" + strings.TrimLeft(args[i], "-")
+		isSwitch := flag.NoOptDefVal != ""
+		switch {
+		case hasValue:
+		case i+1 < len(args) && (!isSwitch || slices.Contains([]string{"true", "false"}, strings.ToLower(args[i+1]))):
+			i++
+			arg += "=" + args[i]
+		case isSwitch: // Before the command's name, cobra would take the next word for its value.
+			arg += "=" + flag.NoOptDefVal
+		}
+		rewritten = append(rewritten, arg)
+	}
+	return rewritten
+}
+
+func findFlag(root *cobra.Command, name string) *pflag.Flag {
+	for _, command := range root.Commands() {
+		if flag := command.Flags().Lookup(name); flag != nil {
+			return flag
+		}
+	}
+	return nil
+}
+
+// A listFlag takes items separated by commas, and may be repeated. A comma inside
+// brackets or after a backslash belongs to its item, as in the expression a{1,2}.
+type listFlag struct {
+	items   *[]string
+	changed bool
+}
+
+func addList(flags *pflag.FlagSet, items *[]string, name, usage string, defaults ...string) {
+	*items = defaults
+	flags.Var(&listFlag{items: items}, name, usage)
+}
+
+func (l *listFlag) Type() string { return "list" }
+
+func (l *listFlag) String() string { return strings.Join(*l.items, ",") }
+
+func (l *listFlag) Set(value string) error {
+	if !l.changed {
+		*l.items, l.changed = nil, true
+	}
+	start, open := 0, 0
+	for i := 0; i < len(value); i++ {
+		switch value[i] {
+		case '\\':
+			i++
+		case '(', '[', '{':
+			open++
+		case ')', ']', '}':
+			open--
+		case ',':
+			if open <= 0 {
+				l.add(value[start:i])
+				start = i + 1
+			}
+		}
+	}
+	l.add(value[start:])
+	return nil
+}
+
+func (l *listFlag) add(item string) {
+	if item != "" {
+		*l.items = append(*l.items, item)
+	}
+}
