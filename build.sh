@@ -1,0 +1,180 @@
+#!/usr/bin/env bash
+# Builds, tests and measures tfprof. Everything that it makes goes under build/.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+usage() {
+  cat <<'END'
+usage: ./build.sh [COMMAND]
+
+  (none)         the library, header, pkg-config file and command
+  python         also the Python packages, for PYTHONPATH=build/python
+  demo           build, then show reports of a recorded training run
+  lint           run the linters and the type checker
+  test [ARG...]  install what the tests need, lint, and run all tests; ARGs go to pytest
+  bench          run the benchmarks beside TensorFlow
+
+CC, CXX and PYTHON choose the tools. TFPROF_VENV names a virtual environment to
+use in place of build/venv.
+END
+}
+
+CC=${CC:-cc}
+CXX=${CXX:-c++}
+PYTHON=${PYTHON:-python3}
+VENV=${TFPROF_VENV:-$PWD/build/venv}
+VERSION=$(sed -n 's/^const Version = "\(.*\)".*/\1/p' core/version.go)
+VERSION_FLAG=-DTFPROF_VERSION=\"$VERSION\"
+LINTER_VERSION=2.15.0
+
+fail() {
+  echo "build.sh: $*" >&2
+  exit 1
+}
+
+# need PROGRAM WHAT_TO_INSTALL
+need() {
+  command -v "${1%% *}" >/dev/null || fail "$1 is missing: install $2"
+}
+
+need_go_and_c() {
+  need go "Go $(sed -n 's/^go //p' go.mod) or later (https://go.dev/dl)"
+  need "$CC" "a C compiler (Debian and Ubuntu: apt install build-essential)"
+}
+
+need_python_and_cxx() {
+  need "$CXX" "a C++17 compiler (Debian and Ubuntu: apt install build-essential)"
+  need "$PYTHON" "Python 3.10 or later (Debian and Ubuntu: apt install python3-dev python3-venv)"
+  "$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+    fail "$PYTHON is too old: install Python 3.10 or later, and name it in PYTHON"
+}
+
+build_native() {
+  need_go_and_c
+  mkdir -p build/bin build/include build/lib/pkgconfig build/obj
+  # Go links again only if its output is stale, and does not know of the version script.
+  [[ build/obj/libtfprof.so -nt cabi/exports.map ]] || rm -f build/obj/libtfprof.so
+  CGO_ENABLED=1 CC=$CC CGO_CPPFLAGS="${CGO_CPPFLAGS:-} $VERSION_FLAG" \
+    go build -buildmode=c-shared -trimpath -buildvcs=false -o build/obj/libtfprof.so \
+    -ldflags="-s -w -extldflags \"-Wl,-soname,libtfprof.so,-Bsymbolic '-Wl,--version-script=$PWD/cabi/exports.map'\"" \
+    ./cabi
+  # install replaces the file, where cp would change it under a running program.
+  install build/obj/libtfprof.so build/lib/
+  install -m 644 cabi/tfprof.h build/include/
+  sed "s/@VERSION@/$VERSION/" cabi/tfprof.pc.in >build/lib/pkgconfig/tfprof.pc
+  $CC -O2 -s -Wall -Wextra "$VERSION_FLAG" -o build/bin/tfprof cabi/launcher/launcher.c -ldl
+}
+
+# build_module PYTHON: compiles tfprof._native if it is stale, and prints its path.
+build_module() {
+  local suffix headers pybind11 module
+  suffix=$("$1" -c 'import sysconfig; print(sysconfig.get_config_var("EXT_SUFFIX"))') || exit
+  headers=$("$1" -c 'import sysconfig; print(sysconfig.get_path("include"))') || exit
+  [[ -f $headers/Python.h ]] ||
+    fail "Python.h is missing: install Python's headers (Debian and Ubuntu: apt install python3-dev)"
+  module=build/obj/_native$suffix
+  if [[ ! -f $module || -n $(find python/native cabi/*.h core/version.go build.sh -newer "$module") ]]; then
+    pybind11=$("$1" -c 'import pybind11; print(pybind11.get_include())') || exit
+    $CXX -std=c++17 -O2 -s -shared -fPIC -fvisibility=hidden -Wall -Wextra -DNDEBUG "$VERSION_FLAG" \
+      -Icabi -isystem "$headers" -isystem "$pybind11" -o "$module" python/native/module.cc -ldl || exit
+  fi
+  echo "$module"
+}
+
+# build_packages PYTHON FOLDER: lays out the packages as a wheel holds them.
+build_packages() {
+  local module
+  module=$(build_module "$1")
+  mkdir -p "$2"
+  rm -rf "$2/tfprof" "$2/_pywrap_tfprof"
+  cp -R python/tfprof python/_pywrap_tfprof "$2/"
+  cp -R "$module" build/include "$2/tfprof/"
+  mkdir "$2/tfprof/lib"
+  cp -R build/lib/libtfprof.so build/lib/pkgconfig "$2/tfprof/lib/"
+  find "$2/tfprof" "$2/_pywrap_tfprof" -name __pycache__ -prune -exec rm -r {} +
+}
+
+# pip_install ARG...: into the virtual environment, which it makes if need be.
+pip_install() {
+  if [[ ! -x $VENV/bin/pip ]]; then
+    "$PYTHON" -m venv "$VENV" ||
+      fail "Python's venv module is missing (Debian and Ubuntu: apt install python3-venv)"
+  fi
+  "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+build_python() {
+  need_python_and_cxx
+  build_native
+  "$VENV/bin/python" -c 'import pybind11' 2>/dev/null || pip_install pybind11
+  build_packages "$VENV/bin/python" build/python
+}
+
+find_go_linter() {
+  PATH=$PWD/build/tools:$PATH
+  [[ $(golangci-lint version --short 2>/dev/null) == "$LINTER_VERSION" ]]
+}
+
+install_go_linter() {
+  find_go_linter && return
+  echo "Building golangci-lint $LINTER_VERSION"
+  GOBIN=$PWD/build/tools go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$LINTER_VERSION"
+  hash -r
+}
+
+# with_requirements COMMAND...: runs it while pip, which mostly waits, installs the tests' packages.
+with_requirements() {
+  need_go_and_c
+  need_python_and_cxx
+  echo "Installing tests/requirements.txt into $VENV"
+  pip_install --requirement tests/requirements.txt &
+  local pip=$!
+  "$@"
+  wait "$pip"
+}
+
+lint_go() {
+  install_go_linter
+  golangci-lint run --allow-parallel-runners ./...
+}
+
+lint_python() {
+  "$VENV/bin/ruff" check .
+  "$VENV/bin/ruff" format --check .
+  "$VENV/bin/mypy"
+}
+
+check_go() {
+  lint_go
+  go test -race ./...
+}
+
+run_tests() {
+  need pkg-config "it for the tests of the C library (Debian and Ubuntu: apt install pkg-config)"
+  with_requirements check_go
+  lint_python
+  build_python
+  "$VENV/bin/python" -m pytest "$@"
+}
+
+run_benchmarks() {
+  with_requirements build_native
+  build_python
+  for benchmark in tests/bench/[!_]*.py; do
+    echo "== $benchmark"
+    PYTHONPATH=$PWD/build/python "$VENV/bin/python" "$benchmark"
+  done
+}
+
+case ${1:-} in
+  "") build_native ;;
+  python) build_python ;;
+  demo) build_native; docs/examples/demo.sh "$PWD/build/bin/tfprof" ;;
+  lint) with_requirements lint_go; lint_python ;;
+  test) run_tests "${@:2}" ;;
+  bench) run_benchmarks ;;
+  # setup.py's way in: its own interpreter has pybind11, and it chooses the folder.
+  wheel-content) need_python_and_cxx; build_native; build_packages "$PYTHON" "$2" ;;
+  -h | --help | help) usage ;;
+  *) usage >&2; exit 2 ;;
+esac

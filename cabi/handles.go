@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"sync"
+)
+
+// handle names an object for C, which may not keep Go pointers.
+type handle uint64
+
+// handleError says that a call named an object that is not there.
+type handleError string
+
+func (e handleError) Error() string { return string(e) }
+
+// handleTable never reuses a handle, so a stale one cannot reach another object.
+type handleTable struct {
+	mutex   sync.Mutex
+	objects map[handle]any
+	last    handle
+}
+
+var handles handleTable
+
+func (t *handleTable) add(object any) handle {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.objects == nil {
+		t.objects = map[handle]any{}
+	}
+	t.last++
+	t.objects[t.last] = object
+	return t.last
+}
+
+func (t *handleTable) remove(id handle) error {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if _, ok := t.objects[id]; !ok {
+		return badHandle(id)
+	}
+	delete(t.objects, id)
+	return nil
+}
+
+func lookUp[T any](t *handleTable, id handle) (T, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	object, ok := t.objects[id].(T)
+	if !ok {
+		return object, badHandle(id)
+	}
+	return object, nil
+}
+
+func badHandle(id handle) error {
+	return handleError(fmt.Sprintf("handle %d is closed, was never issued, or names another kind of object", id))
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"tfprof/core"
+)
+
+// request holds a call's arguments. The inputs are the caller's memory, so
+// nothing may refer to them once the operation returns.
+type request struct {
+	handle handle
+	number int64
+	inputs [][]byte
+	output io.Writer // Nil unless the caller gave a callback.
+}
+
+func (r request) text(index int) string { return string(r.inputs[index]) }
+
+// reply holds what a call returns. Its bytes go to C without a copy.
+type reply struct {
+	data, report []byte
+	warnings     []string
+	handle       handle
+	number       float64
+}
+
+type operation func(request) (reply, error)
+
+// argumentError is a mistake in the C arguments themselves.
+type argumentError string
+
+func (e argumentError) Error() string { return string(e) }
+func (argumentError) Unwrap() error   { return core.ErrInvalid }
+
+func findOperation(name string) operation {
+	switch name {
+	case "main":
+		return runCommand
+	case "close":
+		return closeHandle
+	case "refuse_null_handle":
+		return fail(argumentError("the pointer that receives the handle is NULL"))
+	case "query_once":
+		return queryOnce
+	case "profiler.new":
+		return newProfiler
+	case "profiler.read_file":
+		return readProfiler
+	case "profiler.add_step":
+		return onProfiler(addStep)
+	case "profiler.query":
+		return onProfiler(query)
+	case "profiler.write":
+		return onProfiler(write)
+	case "profiler.serialize":
+		return onProfiler(serialize)
+	case "profiler.write_file":
+		return onProfiler(writeFile)
+	case "live.new":
+		return newLiveProfiler
+	case "live.read_file":
+		return readLiveProfiler
+	case "live.delete":
+		return deleteLiveProfiler
+	default:
+		return fail(fmt.Errorf("unknown operation %q: reinstall tfprof", name))
+	}
+}
+
+// perform runs an operation; a panic in it must not end the host process.
+func perform(run operation, call request) (answer reply, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			answer, err = reply{}, fmt.Errorf("internal error, please report it: %v", cause)
+		}
+	}()
+	return run(call)
+}
+
+func fail(err error) operation {
+	return func(request) (reply, error) { return reply{}, err }
+}
+
+func runCommand(call request) (reply, error) {
+	args := make([]string, len(call.inputs))
+	for i := range args {
+		args[i] = call.text(i)
+	}
+	return reply{number: float64(core.Main(args))}, nil
+}
+
+func closeHandle(call request) (reply, error) {
+	releaseMemorySoon()
+	return reply{}, handles.remove(call.handle)
+}

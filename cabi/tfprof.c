@@ -1,0 +1,162 @@
+/* The functions of tfprof.h. Each packs its arguments into a request. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dispatch.h"
+
+/* build.sh passes the version in core/version.go. */
+#ifndef TFPROF_VERSION
+#define TFPROF_VERSION "unknown"
+#endif
+
+#define INPUTS(...)                        \
+  .inputs = (tfprof_bytes[]){__VA_ARGS__}, \
+  .input_count = sizeof((tfprof_bytes[]){__VA_ARGS__}) / sizeof(tfprof_bytes)
+
+/* A NULL string becomes NULL with a size, which the dispatcher refuses. */
+static tfprof_bytes text(const char *string) {
+  return (tfprof_bytes){string, string ? strlen(string) : 1};
+}
+
+static tfprof_status deliver(tfprof_reply *reply, tfprof_result **result) {
+  tfprof_status status = reply->status;
+  if (result) {
+    *result = &reply->result;
+  } else {
+    tfprof_free(&reply->result);
+  }
+  return status;
+}
+
+static tfprof_status call(tfprof_request request, tfprof_result **result) {
+  return deliver(tfprof_private_call(&request), result);
+}
+
+static tfprof_status call_for_number(tfprof_request request, double *number,
+                                     tfprof_result **result) {
+  tfprof_reply *reply = tfprof_private_call(&request);
+  if (number) *number = reply->number;
+  return deliver(reply, result);
+}
+
+static tfprof_status call_for_handle(tfprof_request request,
+                                     tfprof_handle *handle,
+                                     tfprof_result **result) {
+  if (!handle) return call((tfprof_request){"refuse_null_handle"}, result);
+  tfprof_reply *reply = tfprof_private_call(&request);
+  *handle = reply->handle;
+  return deliver(reply, result);
+}
+
+const char *tfprof_version(void) { return TFPROF_VERSION; }
+
+tfprof_status tfprof_close(tfprof_handle handle, tfprof_result **result) {
+  return call((tfprof_request){"close", handle}, result);
+}
+
+int tfprof_main(int argc, char *const argv[]) {
+  size_t count = argv && argc > 1 ? (size_t)argc - 1 : 0;
+  tfprof_bytes *arguments = calloc(count + 1, sizeof *arguments);
+  if (!arguments) {
+    perror("tfprof");
+    return 1;
+  }
+  for (size_t i = 0; i < count; i++) arguments[i] = text(argv[i + 1]);
+  tfprof_request request = {"main", .inputs = arguments, .input_count = count};
+  tfprof_result *result;
+  double exit_status;
+  if (call_for_number(request, &exit_status, &result) != TFPROF_OK) {
+    fprintf(stderr, "tfprof: %s\n", result->error);
+    exit_status = 1;
+  }
+  tfprof_free(result);
+  free(arguments);
+  return (int)exit_status;
+}
+
+tfprof_status tfprof_profiler_new(tfprof_bytes graph, tfprof_bytes op_log,
+                                  tfprof_handle *profiler,
+                                  tfprof_result **result) {
+  tfprof_request request = {"profiler.new", INPUTS(graph, op_log)};
+  return call_for_handle(request, profiler, result);
+}
+
+tfprof_status tfprof_profiler_read_file(const char *path,
+                                        tfprof_handle *profiler,
+                                        tfprof_result **result) {
+  tfprof_request request = {"profiler.read_file", INPUTS(text(path))};
+  return call_for_handle(request, profiler, result);
+}
+
+tfprof_status tfprof_profiler_add_step(tfprof_handle profiler, int64_t step,
+                                       tfprof_bytes graph,
+                                       tfprof_bytes run_meta,
+                                       tfprof_bytes op_log, double *coverage,
+                                       tfprof_result **result) {
+  tfprof_request request = {"profiler.add_step", profiler, step,
+                            INPUTS(graph, run_meta, op_log)};
+  return call_for_number(request, coverage, result);
+}
+
+tfprof_status tfprof_profiler_query(tfprof_handle profiler, const char *command,
+                                    tfprof_bytes options,
+                                    tfprof_result **result) {
+  tfprof_request request = {"profiler.query", profiler,
+                            INPUTS(text(command), options)};
+  return call(request, result);
+}
+
+tfprof_status tfprof_profiler_write(tfprof_handle profiler,
+                                    tfprof_write_fn write, void *context,
+                                    tfprof_result **result) {
+  tfprof_request request = {"profiler.write", profiler, .write = write,
+                            .write_context = context};
+  return call(request, result);
+}
+
+tfprof_status tfprof_profiler_write_file(tfprof_handle profiler,
+                                         const char *path,
+                                         tfprof_result **result) {
+  tfprof_request request = {"profiler.write_file", profiler, INPUTS(text(path))};
+  return call(request, result);
+}
+
+tfprof_status PrintModelAnalysis(tfprof_bytes graph, tfprof_bytes run_meta,
+                                 tfprof_bytes op_log, const char *command,
+                                 tfprof_bytes options, tfprof_result **result) {
+  tfprof_request request = {
+      "query_once", INPUTS(graph, run_meta, op_log, text(command), options)};
+  return call(request, result);
+}
+
+tfprof_status NewProfiler(tfprof_bytes graph, tfprof_bytes op_log,
+                          tfprof_result **result) {
+  return call((tfprof_request){"live.new", INPUTS(graph, op_log)}, result);
+}
+
+tfprof_status ProfilerFromFile(const char *path, tfprof_result **result) {
+  return call((tfprof_request){"live.read_file", INPUTS(text(path))}, result);
+}
+
+void DeleteProfiler(void) { call((tfprof_request){"live.delete"}, NULL); }
+
+tfprof_status AddStep(int64_t step, tfprof_bytes graph, tfprof_bytes run_meta,
+                      tfprof_bytes op_log, double *coverage,
+                      tfprof_result **result) {
+  return tfprof_profiler_add_step(TFPROF_LIVE_PROFILER, step, graph, run_meta,
+                                  op_log, coverage, result);
+}
+
+tfprof_status Profile(const char *command, tfprof_bytes options,
+                      tfprof_result **result) {
+  return tfprof_profiler_query(TFPROF_LIVE_PROFILER, command, options, result);
+}
+
+tfprof_status SerializeToString(tfprof_result **result) {
+  return call((tfprof_request){"profiler.serialize", TFPROF_LIVE_PROFILER}, result);
+}
+
+tfprof_status WriteProfile(const char *path, tfprof_result **result) {
+  return tfprof_profiler_write_file(TFPROF_LIVE_PROFILER, path, result);
+}

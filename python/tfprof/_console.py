@@ -1,0 +1,37 @@
+"""Prints through sys.stdout and sys.stderr, where notebooks and redirections see it."""
+
+import codecs
+import contextlib
+import sys
+from typing import TextIO
+
+# Reports run to megabytes. In pieces, their text never leaves the CPU's cache.
+_PIECE_BYTES = 64 << 10
+
+
+def print_report(report: memoryview) -> None:
+    """Prints UTF-8 text. As with print(), a closed stdout raises."""
+    stream = sys.stdout
+    if not report or stream is None:
+        return
+    while report:
+        is_last = len(report) <= _PIECE_BYTES
+        text, used = codecs.utf_8_decode(report[:_PIECE_BYTES], "backslashreplace", is_last)
+        _write(stream, text)
+        report = report[used:]
+    stream.flush()
+
+
+def warn(message: object) -> None:
+    """Prints a line on stderr. A closed stderr is no reason to lose an answer."""
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError, ValueError):
+            _write(sys.stderr, f"tfprof: {message}\n")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    try:
+        stream.write(text)
+    except UnicodeEncodeError:
+        encoding = getattr(stream, "encoding", None) or "ascii"
+        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

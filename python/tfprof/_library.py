@@ -1,0 +1,104 @@
+"""Calls into libtfprof.so: loading it, surviving fork, and raising its errors."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import tempfile
+
+from tfprof import _console, _native
+
+Data = bytes | bytearray | str
+Path = Data | os.PathLike[str] | os.PathLike[bytes]
+
+_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib", "libtfprof.so")
+_loaded: _native.Library | None = None
+
+
+class RefusedError(ValueError):
+    """A query that has no answer, such as one about a step that was never added."""
+
+
+def is_loaded() -> bool:
+    """Whether this very process has called the library."""
+    return _loaded is not None and not _loaded.forked
+
+
+def load() -> _native.Library:
+    """Loads at first use, so that a process can import tfprof and still fork freely."""
+    global _loaded
+    if _loaded is None:
+        _loaded = _native.Library(os.fsencode(_PATH))
+    if _loaded.forked:
+        fresh = _load_copy()
+        if _loaded.forked:  # Another thread may have been quicker.
+            _loaded = fresh
+    return _loaded
+
+
+def _load_copy() -> _native.Library:
+    """Go's threads are gone after a fork, and only another file starts a new runtime."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="tfprof-") as folder:
+            return _native.Library(os.fsencode(shutil.copy(_PATH, folder)))
+    except (OSError, ImportError) as error:
+        raise RuntimeError(
+            f"tfprof cannot restart in this forked process ({error}): use the 'spawn' start "
+            "method, or set TMPDIR to a folder that allows execution"
+        ) from error
+
+
+def call(
+    operation: str,
+    *inputs: Data,
+    handle: int = 0,
+    number: int = 0,
+    library: _native.Library | None = None,
+) -> _native.Reply:
+    """Runs an operation of cabi/operations.go, and prints its report and warnings."""
+    reply = (library or load()).call(operation, handle, number, inputs)
+    _console.print_report(memoryview(reply))
+    for warning in reply.warnings.decode(errors="backslashreplace").splitlines():
+        _console.warn(warning)
+    if reply.status:
+        raise _exception(reply)
+    return reply
+
+
+def encode_path(path: Path) -> bytes:
+    return os.fsencode(bytes(path) if isinstance(path, bytearray) else path)
+
+
+def _exception(reply: _native.Reply) -> Exception:
+    message = reply.error.decode(errors="backslashreplace")
+    if reply.status == _native.INVALID:
+        return ValueError(message)
+    if reply.status == _native.REFUSED:
+        return RefusedError(message)
+    if reply.status != _native.IO:
+        return RuntimeError(message)
+    if reply.error_number == errno.ENOMEM:
+        return MemoryError(message)
+    if not reply.error_number:
+        return OSError(message)
+    number = reply.error_number
+    return OSError(number, os.strerror(number), os.fsdecode(reply.error_path))
+
+
+class Handle:
+    """Owns an object in the library, and closes it when collected."""
+
+    _handle = 0
+
+    def __init__(self, operation: str, *inputs: Data) -> None:
+        # A handle stays with its library: after a fork, a fresh copy issues the same numbers.
+        self._library = load()
+        self._handle = call(operation, *inputs, library=self._library).handle
+
+    def call(self, operation: str, *inputs: Data, number: int = 0) -> _native.Reply:
+        return call(operation, *inputs, handle=self._handle, number=number, library=self._library)
+
+    def __del__(self) -> None:
+        if self._handle:
+            self._library.call("close", self._handle, 0, ())

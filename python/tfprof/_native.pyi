@@ -1,0 +1,39 @@
+VERSION: str
+LIVE_PROFILER: int
+INVALID: int
+REFUSED: int
+IO: int
+
+class Reply:
+    """A tfprof_reply. Its buffer is the report, in the library's own memory."""
+
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    @property
+    def status(self) -> int: ...
+    @property
+    def data(self) -> bytes: ...
+    @property
+    def handle(self) -> int: ...
+    @property
+    def number(self) -> float: ...
+    @property
+    def warnings(self) -> bytes: ...
+    @property
+    def error(self) -> bytes: ...
+    @property
+    def error_number(self) -> int: ...
+    @property
+    def error_path(self) -> bytes: ...
+
+class Library:
+    def __init__(self, path: bytes, /) -> None: ...
+    @property
+    def forked(self) -> bool: ...
+    def call(
+        self,
+        operation: str,
+        handle: int,
+        number: int,
+        inputs: tuple[bytes | bytearray | str, ...],
+        /,
+    ) -> Reply: ...
