@@ -150,6 +150,7 @@ check_go() {
 }
 
 run_tests() {
+  need_go_and_c
   need pkg-config "it for the tests of the C library (Debian and Ubuntu: apt install pkg-config)"
   with_requirements check_go
   lint_python

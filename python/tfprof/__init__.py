@@ -1,5 +1,21 @@
 """What a TensorFlow model costs, and where its time goes."""
 
+from typing import TYPE_CHECKING
+
+from tfprof._install import install, uninstall
 from tfprof._native import VERSION as __version__
 
-__all__ = ["__version__"]
+if TYPE_CHECKING:
+    from tfprof._tf.context import ProfileContext as ProfileContext
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports what needs TensorFlow only when it is asked for."""
+        if name == "ProfileContext":
+            from tfprof._tf.context import ProfileContext
+
+            return ProfileContext
+        raise AttributeError(f"module 'tfprof' has no attribute {name!r}")
+
+
+__all__ = ["__version__", "install", "uninstall"]

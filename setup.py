@@ -1,0 +1,60 @@
+"""Packs what build.sh builds: the modules, libtfprof.so, tfprof.h and the command."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from setuptools import Command, Distribution, setup
+from setuptools.command.build_py import build_py
+
+ROOT = Path(__file__).resolve().parent
+
+
+def read_version() -> str:
+    source = (ROOT / "core" / "version.go").read_text()
+    return str(re.findall(r'^const Version = "(.*?)"', source, re.MULTILINE)[0])
+
+
+class BuildPackages(build_py):
+    def run(self) -> None:
+        if self.editable_mode:
+            sys.exit("for development, run `./build.sh python` and set PYTHONPATH=build/python")
+        command = ["bash", str(ROOT / "build.sh"), "wheel-content", os.path.abspath(self.build_lib)]
+        subprocess.run(command, env=os.environ | {"PYTHON": sys.executable}, check=True)
+
+
+class BuildCommand(Command):
+    """Takes the place of build_scripts, which accepts only text files."""
+
+    def initialize_options(self) -> None:
+        self.build_dir = self.executable = self.force = None
+
+    def finalize_options(self) -> None:
+        self.set_undefined_options("build", ("build_scripts", "build_dir"))
+
+    def get_source_files(self) -> list[str]:
+        return []
+
+    def run(self) -> None:
+        self.mkpath(self.build_dir)
+        self.copy_file(str(ROOT / "build" / "bin" / "tfprof"), self.build_dir)
+
+
+class BinaryDistribution(Distribution):
+    """Tags the wheel for one platform and one Python."""
+
+    def has_ext_modules(self) -> bool:
+        return True
+
+
+setup(
+    version=read_version(),
+    package_dir={"": "python"},
+    packages=["tfprof", "_pywrap_tfprof"],
+    include_package_data=False,
+    scripts=["build/bin/tfprof"],
+    distclass=BinaryDistribution,
+    cmdclass={"build_py": BuildPackages, "build_scripts": BuildCommand},
+)
