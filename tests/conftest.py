@@ -1,0 +1,78 @@
+"""Builds the project before the tests are collected, and offers what was built."""
+
+import importlib
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+def pytest_sessionstart():
+    """Takes a second if nothing changed, and keeps a bare `pytest` from testing a stale build."""
+    environment = os.environ | {"TFPROF_VENV": sys.prefix}
+    if subprocess.run([ROOT / "build.sh", "python"], env=environment).returncode:
+        pytest.exit("the build failed")
+    importlib.invalidate_caches()
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The checkout."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def command():
+    return BUILD / "bin" / "tfprof"
+
+
+@pytest.fixture(scope="session")
+def library():
+    return BUILD / "lib" / "libtfprof.so"
+
+
+@pytest.fixture(scope="session")
+def packages():
+    """The folder that holds tfprof and _pywrap_tfprof."""
+    return BUILD / "python"
+
+
+@pytest.fixture
+def python(packages, tmp_path):
+    """Runs a fresh interpreter in tmp_path, on a script's text or on arguments."""
+
+    def run(script=None, *, arguments=(), status=0, **environment):
+        if script is not None:
+            (tmp_path / "script.py").write_text(textwrap.dedent(script))
+        done = subprocess.run(
+            [sys.executable, *(arguments or ["script.py"])],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(packages)} | environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """The serialized protos of a three-node model, which also lie in tmp_path as NAME.pb."""
+    import tiny_model
+
+    protos = tiny_model.serialized()
+    for name, data in protos.items():
+        (tmp_path / f"{name}.pb").write_bytes(data)
+    return SimpleNamespace(**protos)

@@ -1,0 +1,114 @@
+"""The wheel, built from the sdist and installed outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import tiny_model
+from c_build import compile_program
+
+TRAINING_JOB = """
+import sys
+import tensorflow.compat.v1 as tf
+from training import Network
+
+network = Network()
+profiler = tf.profiler.Profiler(network.graph)
+with network.session() as session:
+    for step in range(3):
+        profiler.add_step(step, network.trace(session))
+Builder = tf.profiler.ProfileOptionBuilder
+profiler.profile_name_scope(Builder.trainable_variables_parameter())
+options = Builder(Builder.time_and_memory()).select(["micros"]).with_pprof_output("job.pprof")
+profiler.profile_python(options.build())
+with open("job.profile", "wb") as file:
+    file.write(profiler.serialize_to_string())
+print(sys.modules["tensorflow.python.util._pywrap_tfprof"].__file__)
+"""
+
+
+def run(*arguments, cwd=None, **environment):
+    clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(
+        arguments, cwd=cwd, env=clean | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def pip_install(python, wheel, *options):
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    run(*pip, "install", "--no-index", "--disable-pip-version-check", *options, wheel)
+
+
+def site_packages(prefix):
+    return Path(sysconfig.get_path("platlib", vars={"platbase": prefix}))
+
+
+@pytest.fixture(scope="module")
+def wheel(root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    # With no options, `build` makes the sdist and then the wheel from it.
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, root)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def prefix(wheel, tmp_path_factory):
+    """A virtual environment with the wheel, which borrows TensorFlow from the tests' own."""
+    prefix = tmp_path_factory.mktemp("installed") / "venv[1]"
+    venv.create(prefix, symlinks=True)
+    pip_install(prefix / "bin" / "python", wheel)
+    (site_packages(prefix) / "borrowed.pth").write_text(sysconfig.get_path("platlib"))
+    return prefix
+
+
+def test_content(wheel):
+    assert wheel.name.split("-")[2] == f"cp{sysconfig.get_config_var('py_version_nodot')}"
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+        metadata = archive.read(next(name for name in names if name.endswith("/METADATA")))
+    typing = {"tfprof/py.typed", "tfprof/_native.pyi", "_pywrap_tfprof/py.typed"}
+    assert {"tfprof/lib/libtfprof.so", "tfprof/include/tfprof.h", *typing} <= names
+    assert b"Requires-Dist" not in metadata
+
+
+def test_profiles_a_training_run(prefix, root, tmp_path):
+    shutil.copy(root / "tests" / "training.py", tmp_path)
+    (tmp_path / "job.py").write_text(TRAINING_JOB)
+    printed = run(prefix / "bin" / "python", "-m", "tfprof", "run", "job.py", cwd=tmp_path)
+    assert "_TFProfRoot (--/144 params)" in printed
+    assert printed.splitlines()[-1].startswith(str(prefix))
+    assert "training:dense" in run("go", "tool", "pprof", "-top", "job.pprof", cwd=tmp_path)
+    report = run(prefix / "bin" / "tfprof", "op", "--profile_path=job.profile", cwd=tmp_path)
+    assert "VarHandleOp" in report
+
+
+def test_c_programs_link_against_it(prefix, root, tmp_path):
+    library = site_packages(prefix) / "tfprof" / "lib" / "libtfprof.so"
+    program = compile_program(root / "cabi/examples/count_parameters.c", library, tmp_path)
+    (tmp_path / "graph.pbtxt").write_text(tiny_model.GRAPH)
+    assert "12/12 params" in run(program, tmp_path / "graph.pbtxt")
+
+
+def test_command_needs_no_python(wheel, prefix, tmp_path):
+    pip_install(sys.executable, wheel, "--target", tmp_path / "target")
+    (tmp_path / "link").symlink_to(prefix / "bin" / "tfprof")
+    for command in tmp_path / "link", tmp_path / "target" / "bin" / "tfprof":
+        assert "scope" in run(command, "--help", PATH="", PYTHONHOME="missing")
+
+
+def test_stray_command_asks_python(prefix, tmp_path):
+    stray = shutil.copy(prefix / "bin" / "tfprof", tmp_path)
+    assert "scope" in run(stray, "--help", PATH=str(prefix / "bin"))
+    lost = subprocess.run([stray], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert lost.returncode == 1
+    assert "reinstall tfprof" in lost.stderr
