@@ -1,4 +1,4 @@
-// Package units writes quantities for people, in the notation of TensorFlow's profiler.
+// Package units writes quantities for people: a Scale as TensorFlow's profiler does, a Unit as our own reports do.
 package units
 
 import "strconv"

@@ -1,0 +1,94 @@
+package breakdown
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/model"
+)
+
+// A Change is one figure of two inputs.
+type Change struct{ Before, After Value }
+
+// Changed reports whether the amounts differ, or what is known of them.
+func (c Change) Changed() bool { return c.Before != c.After }
+
+// Delta returns After less Before. Where either is not exact it is an estimate, or else unknown.
+func (c Change) Delta() Value {
+	if !c.Before.Known() || !c.After.Known() {
+		return Value{Certainty: Unknown}
+	}
+	return Value{model.Sum(c.After.Amount, -c.Before.Amount), min(max(c.Before.Certainty, c.After.Certainty), Estimated)}
+}
+
+// Percent returns the Delta as a share of Before, if there is one.
+func (c Change) Percent() (percent float64, ok bool) {
+	delta := c.Delta()
+	if c.Before.Amount <= 0 || !delta.Known() {
+		return 0, delta == Value{}
+	}
+	return 100 * float64(delta.Amount) / float64(c.Before.Amount), true
+}
+
+// A Diff says how the summaries of two inputs differ.
+type Diff struct {
+	Before, After *Summary
+	// Facts are those that differ.
+	Facts []TextChange
+	// Totals are those of either input, changed or not. One that an input lacks is Unknown there.
+	Totals []TotalChange
+}
+
+// A TextChange is a fact or a cell that differs.
+type TextChange struct{ Label, Before, After string }
+
+// A TotalChange is one total of two inputs.
+type TotalChange struct {
+	Metric
+	Change
+}
+
+// Compare lines up two summaries of one kind.
+func Compare(before, after *Summary) (*Diff, error) {
+	if before.Kind != after.Kind {
+		return nil, fmt.Errorf("%s is a %s and %s is a %s, which count different things; compare two of a kind",
+			before.Name, before.Kind, after.Name, after.Kind)
+	}
+	diff := &Diff{Before: before, After: after}
+	for _, total := range slices.Concat(after.Totals, before.Totals) {
+		if !slices.ContainsFunc(diff.Totals, func(known TotalChange) bool { return known.Key == total.Key }) {
+			diff.Totals = append(diff.Totals, TotalChange{total.Metric, Change{before.total(total.Key), after.total(total.Key)}})
+		}
+	}
+	seen := map[string]bool{}
+	for _, fact := range slices.Concat(after.Facts, before.Facts) {
+		if seen[fact.Label] {
+			continue
+		}
+		seen[fact.Label] = true
+		if change := (TextChange{fact.Label, before.fact(fact.Label), after.fact(fact.Label)}); change.Before != change.After {
+			diff.Facts = append(diff.Facts, change)
+		}
+	}
+	return diff, nil
+}
+
+func (s *Summary) total(key string) Value {
+	for _, total := range s.Totals {
+		if total.Key == key {
+			return total.Value
+		}
+	}
+	return Value{Certainty: Unknown}
+}
+
+func (s *Summary) fact(label string) string {
+	var texts []string
+	for _, fact := range s.Facts {
+		if fact.Label == label {
+			texts = append(texts, fact.Text)
+		}
+	}
+	return strings.Join(texts, "; ")
+}

@@ -1,0 +1,139 @@
+package breakdown
+
+import (
+	"slices"
+)
+
+// A Status says in which of two tables a row is.
+type Status string
+
+// The statuses.
+const (
+	Added   Status = "added"
+	Removed Status = "removed"
+	Changed Status = "changed"
+)
+
+// A TableDiff says where two inputs differ.
+type TableDiff struct {
+	// Layout has the grouping, columns and metrics that both tables have, and no rows.
+	Layout *Table
+	// Rows are those that differ: in the later table's order, then the removed ones.
+	Rows []RowChange
+	// Unchanged counts the others.
+	Unchanged int
+}
+
+// A RowChange is a row that differs in a figure or in a cell that is no Detail.
+type RowChange struct {
+	// Row fits the Layout. It is the later row, or the earlier one if that was removed.
+	Row
+	Status Status
+	// Changes has an entry for each metric. A row that is absent counts as zero.
+	Changes []Change
+	// CellChanges are labelled with their columns' keys.
+	CellChanges []TextChange
+}
+
+// CompareTables matches the rows of two tables of one grouping by name.
+func CompareTables(before, after *Table) *TableDiff {
+	before = before.narrowedTo(after)
+	after = after.narrowedTo(before)
+	diff := &TableDiff{Layout: &Table{Grouping: after.Grouping, Columns: after.Columns, Metrics: after.Metrics, Ranking: after.Ranking}}
+	unmatched := make(map[string]*Row, len(before.Rows))
+	for i := range before.Rows {
+		unmatched[before.Rows[i].Name] = &before.Rows[i]
+	}
+	absent := make([]Value, len(after.Metrics))
+	for _, row := range after.Rows {
+		earlier := unmatched[row.Name]
+		if earlier == nil {
+			diff.add(row, Added, absent, row.Values, nil)
+			continue
+		}
+		delete(unmatched, row.Name)
+		if cells := after.cellChanges(earlier, &row); cells != nil || !slices.Equal(earlier.Values, row.Values) {
+			diff.add(row, Changed, earlier.Values, row.Values, cells)
+		} else {
+			diff.Unchanged++
+		}
+	}
+	for _, row := range before.Rows {
+		if unmatched[row.Name] != nil {
+			diff.add(row, Removed, row.Values, absent, nil)
+		}
+	}
+	return diff
+}
+
+func (d *TableDiff) add(row Row, status Status, before, after []Value, cells []TextChange) {
+	changes := make([]Change, len(before))
+	for m := range changes {
+		changes[m] = Change{before[m], after[m]}
+	}
+	d.Rows = append(d.Rows, RowChange{row, status, changes, cells})
+}
+
+func (t *Table) cellChanges(before, after *Row) (changes []TextChange) {
+	for c, column := range t.Columns {
+		if column.Detail {
+			continue
+		}
+		if change := (TextChange{column.Key, CellText(before.Cells[c]), CellText(after.Cells[c])}); change.Before != change.After {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// narrowedTo returns the table with only the columns and metrics that other has too, in other's order.
+func (t *Table) narrowedTo(other *Table) *Table {
+	columns := common(t.Columns, other.Columns, func(c Column) string { return c.Key })
+	metrics := common(t.Metrics, other.Metrics, func(m Metric) string { return m.Key })
+	if slices.IsSorted(columns) && slices.IsSorted(metrics) && len(columns) == len(t.Columns) && len(metrics) == len(t.Metrics) {
+		return t
+	}
+	narrow := &Table{Grouping: t.Grouping, Columns: pick(nil, t.Columns, columns), Metrics: pick(nil, t.Metrics, metrics)}
+	for _, metric := range t.Ranking {
+		if at := slices.Index(metrics, metric); at >= 0 {
+			narrow.Ranking = append(narrow.Ranking, at)
+		}
+	}
+	narrow.Ranking = append(narrow.Ranking, 0)
+	narrow.Rows = narrow.NewRows(len(t.Rows))
+	for i, row := range t.Rows {
+		blank := narrow.Rows[i]
+		narrow.Rows[i] = Row{row.Name, row.Stack, pick(blank.Cells[:0], row.Cells, columns), pick(blank.Values[:0], row.Values, metrics)}
+	}
+	return narrow
+}
+
+// common returns the indices in own of the items of other.
+func common[T any](own, other []T, key func(T) string) (indices []int) {
+	for _, wanted := range other {
+		if i := slices.IndexFunc(own, func(item T) bool { return key(item) == key(wanted) }); i >= 0 {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
+
+func pick[T any](picked, items []T, indices []int) []T {
+	for _, i := range indices {
+		picked = append(picked, items[i])
+	}
+	return picked
+}
+
+// Rank returns the rows with the largest changes first, in either direction. It takes the arguments of Rank.
+func (d *TableDiff) Rank(typed string, limit int) (shown []RowChange, err error) {
+	order, metrics, err := d.Layout.parseOrder(typed)
+	if err != nil {
+		return nil, err
+	}
+	shown, _ = cut(sortedBy(d.Rows, order, metrics, func(row *RowChange) string { return row.Name }, func(row *RowChange, metric int) int64 {
+		delta := row.Changes[metric].Delta().Amount
+		return max(delta, -delta)
+	}), limit)
+	return shown, nil
+}

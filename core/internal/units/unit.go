@@ -1,0 +1,116 @@
+package units
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+// A Unit is what an amount counts. It writes and reads amounts in tfprof's own notation.
+type Unit string
+
+// The units. Their values are the names that pprof gives them.
+const (
+	Things       Unit = "count"
+	Octets       Unit = "bytes"
+	Microseconds Unit = "microseconds"
+	Picoseconds  Unit = "picoseconds"
+)
+
+// PicosPerMicro converts between the two units of time.
+const PicosPerMicro = 1_000_000
+
+type multiple struct {
+	suffix string
+	size   int64
+}
+
+// IsTime reports whether u measures time.
+func (u Unit) IsTime() bool { return u == Microseconds || u == Picoseconds }
+
+// multiples lists the suffixes that Short writes, smallest first.
+func (u Unit) multiples() []multiple {
+	switch u {
+	case Octets:
+		return []multiple{{" B", 1}, {" KiB", 1 << 10}, {" MiB", 1 << 20}, {" GiB", 1 << 30}, {" TiB", 1 << 40}, {" PiB", 1 << 50}, {" EiB", 1 << 60}}
+	case Microseconds:
+		return []multiple{{" us", 1}, {" ms", 1e3}, {" s", 1e6}}
+	case Picoseconds:
+		return []multiple{{" ps", 1}, {" ns", 1e3}, {" us", 1e6}, {" ms", 1e9}, {" s", 1e12}}
+	default:
+		return []multiple{{"", 1}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"P", 1e15}, {"E", 1e18}}
+	}
+}
+
+// Short writes an amount with three digits, as in 25.6M, 97.8 MiB and 1.20 ms.
+func (u Unit) Short(amount int64) string {
+	multiples, size := u.multiples(), math.Abs(float64(amount))
+	for len(multiples) > 1 && size/float64(multiples[0].size) >= 999.5 {
+		multiples = multiples[1:]
+	}
+	scale := multiples[0]
+	if scale.size == 1 {
+		return strconv.FormatInt(amount, 10) + scale.suffix
+	}
+	decimals := 0
+	if size /= float64(scale.size); size < 9.995 {
+		decimals = 2
+	} else if size < 99.95 {
+		decimals = 1
+	}
+	return strconv.FormatFloat(float64(amount)/float64(scale.size), 'f', decimals, 64) + scale.suffix
+}
+
+// Full writes every digit of an amount, in groups of three.
+func Full(amount int64) string {
+	digits := strconv.FormatInt(amount, 10)
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// Plural writes an amount of a regular noun, as in "1 node" and "1,200 nodes".
+func Plural[N int | int64](amount N, noun string) string {
+	if amount != 1 {
+		noun += "s"
+	}
+	return Full(int64(amount)) + " " + noun
+}
+
+// Parse reads what Short and Full write, in any case, and decimal multiples of bytes such as 5MB.
+// A time needs its unit, unless it is zero. Fractions of u are dropped.
+func (u Unit) Parse(text string) (int64, error) {
+	compact := strings.NewReplacer(",", "", "_", "", " ", "", "µ", "u").Replace(strings.ToLower(text))
+	digits := strings.TrimRight(compact, "abcdefghijklmnopqrstuvwxyz")
+	size, known := u.sizeOf(compact[len(digits):])
+	// A float's range keeps an exponent such as 1e999999999 from being expanded.
+	if rough, err := strconv.ParseFloat(digits, 64); err == nil && rough == 0 && (known || digits == compact) {
+		return 0, nil
+	} else if err == nil && rough > 0 && known {
+		if amount, ok := new(big.Rat).SetString(digits); ok {
+			amount.Mul(amount, big.NewRat(size, 1))
+			if whole := new(big.Int).Quo(amount.Num(), amount.Denom()); whole.IsInt64() {
+				return whole.Int64(), nil
+			}
+		}
+	}
+	return 0, fmt.Errorf("%.40q is not an amount such as %s", text, strings.ReplaceAll(u.Short(u.multiples()[2].size*3/2), " ", ""))
+}
+
+func (u Unit) sizeOf(suffix string) (size int64, known bool) {
+	if u == Things && suffix == "b" { // Billions, as parameters are often given.
+		suffix = "g"
+	}
+	for _, scale := range u.multiples() {
+		if strings.EqualFold(strings.TrimSpace(scale.suffix), suffix) {
+			return scale.size, true
+		}
+	}
+	if u == Octets {
+		return Things.sizeOf(strings.TrimSuffix(suffix, "b"))
+	}
+	return 0, false
+}
