@@ -100,7 +100,7 @@ pip_install() {
     "$PYTHON" -m venv "$VENV" ||
       fail "Python's venv module is missing (Debian and Ubuntu: apt install python3-venv)"
   fi
-  "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+  "$VENV/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@"
 }
 
 build_python() {
@@ -129,6 +129,7 @@ with_requirements() {
   echo "Installing tests/requirements.txt into $VENV"
   pip_install --requirement tests/requirements.txt &
   local pip=$!
+  trap wait EXIT # If the command fails, let pip finish rather than leave half an environment.
   "$@"
   wait "$pip"
 }
@@ -150,8 +151,6 @@ check_go() {
 }
 
 run_tests() {
-  need_go_and_c
-  need pkg-config "it for the tests of the C library (Debian and Ubuntu: apt install pkg-config)"
   with_requirements check_go
   lint_python
   build_python

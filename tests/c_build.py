@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 
 _COMPILERS = {
     ".c": [*shlex.split(os.environ.get("CC", "cc")), "-std=c99"],
@@ -12,7 +13,8 @@ _COMPILERS = {
 
 def pkg_config(library, *arguments):
     environment = os.environ | {"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
-    return subprocess.check_output(["pkg-config", *arguments, "tfprof"], env=environment, text=True)
+    command = [sys.executable, "-m", "pkgconf", *arguments, "tfprof"]
+    return subprocess.check_output(command, env=environment, text=True)
 
 
 def compile_program(source, library, folder):

@@ -1,5 +1,8 @@
 """tfprof.install(), uninstall() and `python -m tfprof`."""
 
+import os
+import signal
+
 import pytest
 from tensorflow.core.profiler.tfprof_log_pb2 import ProfileProto
 from tensorflow.python.profiler import model_analyzer, tfprof_logger
@@ -104,6 +107,22 @@ def test_deleting_a_profiler_closes_its_handle():
     del profiler
     with pytest.raises(RuntimeError, match="closed"):
         tfprof._library.call("profiler.write", handle=number)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_profiler_that_was_busy_at_a_fork_raises_in_the_child():
+    tfprof.install()
+    profiler = v1.profiler.Profiler(Network().graph)
+    with profiler._tfprof._lock:
+        if (pid := os.fork()) == 0:
+            signal.alarm(30)
+            try:
+                profiler.add_step(0, v1.RunMetadata())
+            except RuntimeError as error:
+                os._exit("forked" not in str(error))
+            finally:
+                os._exit(2)
+    assert os.waitpid(pid, 0)[1] == 0
 
 
 def test_later_steps_send_only_the_run(monkeypatch):

@@ -1,7 +1,11 @@
 """tfprof.ProfileContext."""
 
+import importlib
+import sys
+
 import pytest
 from tensorflow.core.profiler.tfprof_log_pb2 import ProfileProto
+from tensorflow.python import profiler
 from tensorflow.python.client.session import BaseSession
 
 import tfprof
@@ -94,3 +98,21 @@ def test_tensorflows_name_for_it_works_after_install(network, session, tmp_path)
     finally:
         tfprof.uninstall()
     assert saved_steps(tmp_path / "profile_0") == [0]
+
+
+def test_tensorflows_own_module_is_preferred_and_switched(tmp_path, monkeypatch):
+    """A source build has the module, whose only native call is print_mdl.DeleteProfiler."""
+    name = "tensorflow.python.profiler.profile_context"
+    source = "from tensorflow.python.util import _pywrap_tfprof as print_mdl"
+    (tmp_path / "profile_context.py").write_text(source)
+    monkeypatch.setattr(profiler, "__path__", [*profiler.__path__, str(tmp_path)])
+    monkeypatch.delitem(sys.modules, name, raising=False)
+    tfprof.install()
+    try:
+        module = importlib.import_module(name)
+        assert module.print_mdl.__name__ == "_pywrap_tfprof"
+    finally:
+        tfprof.uninstall()
+        sys.modules.pop(name, None)
+        vars(profiler).pop("profile_context", None)
+    assert module.print_mdl.__name__ == "tensorflow.python.util._pywrap_tfprof"

@@ -42,7 +42,9 @@ class Play(Network):
 
     def observe(self):
         saved = ProfileProto.FromString(self.profiler.serialize_to_string())
-        self.nodes = {node.name: describe(node, saved.id_to_string) for node in saved.nodes.values()}
+        self.nodes = {
+            node.name: describe(node, saved.id_to_string) for node in saved.nodes.values()
+        }
         self.seen += [self.nodes, self.profiler._coverage, self.shapes()]
 
     def shapes(self):

@@ -88,8 +88,8 @@ def test_profiles_a_training_run(prefix, root, tmp_path):
     assert "_TFProfRoot (--/144 params)" in printed
     assert printed.splitlines()[-1].startswith(str(prefix))
     assert "training:dense" in run("go", "tool", "pprof", "-top", "job.pprof", cwd=tmp_path)
-    report = run(prefix / "bin" / "tfprof", "op", "--profile_path=job.profile", cwd=tmp_path)
-    assert "VarHandleOp" in report
+    report = run(prefix / "bin" / "tfprof", "scope", "job.profile", cwd=tmp_path)
+    assert "layer_0/kernel" in report
 
 
 def test_c_programs_link_against_it(prefix, root, tmp_path):

@@ -99,6 +99,11 @@ class Handle:
     def call(self, operation: str, *inputs: Data, number: int = 0) -> _native.Reply:
         return call(operation, *inputs, handle=self._handle, number=number, library=self._library)
 
+    def refuse_if_inherited(self) -> None:
+        """For callers with a lock, which a thread that the fork left behind may hold."""
+        if self._library.forked:
+            self.call("close")  # Fails like any call, with the library's own explanation.
+
     def __del__(self) -> None:
         if self._handle:
             self._library.call("close", self._handle, 0, ())

@@ -32,6 +32,7 @@ class _Core:
         self.handle = _library.Handle("profiler.new", graph_def.serialize(graph), log)
 
     def add_step(self, graph: ops.Graph | None, step: int, run_meta: RunMetadata) -> float:
+        self.handle.refuse_if_inherited()
         run = run_meta.SerializeToString()
         with self._lock:
             # After a failure there is no feed, and the next step sends everything.
