@@ -1,0 +1,48 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func filling(text string, err error) func(io.Writer) error {
+	return func(file io.Writer) error {
+		_, writeErr := io.WriteString(file, text)
+		return errors.Join(err, writeErr)
+	}
+}
+
+func expect(t *testing.T, path, content string, filesInFolder int) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	files, _ := os.ReadDir(filepath.Dir(path))
+	if err != nil || string(data) != content || len(files) != filesInFolder {
+		t.Errorf("the file holds %q (%v), and its folder %v", data, err, files)
+	}
+}
+
+func TestFailedWriteLeavesTheOldFile(t *testing.T) {
+	path, full := filepath.Join(t.TempDir(), "profile"), errors.New("disk full")
+	if err := WriteDurably(path, filling("old", nil)); err != nil {
+		t.Fatal(err)
+	}
+	if err := WriteDurably(path, filling("half", full)); !errors.Is(err, full) {
+		t.Errorf("got %v, want %v", err, full)
+	}
+	expect(t, path, "old", 1)
+}
+
+func TestWriteFollowsLinksAndKeepsPermissions(t *testing.T) {
+	folder := t.TempDir()
+	target, link := filepath.Join(folder, "target"), filepath.Join(folder, "link")
+	if err := errors.Join(os.WriteFile(target, nil, 0o600), os.Symlink("target", link), Write(link, filling("new", nil))); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, target, "new", 2)
+	if info, err := os.Stat(target); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the target is now %v, %v", info, err)
+	}
+}

@@ -1,0 +1,35 @@
+package model
+
+import (
+	"math"
+	"math/big"
+	"testing"
+)
+
+func TestArithmeticSaturates(t *testing.T) {
+	clamp := func(exact *big.Int) int64 {
+		switch {
+		case exact.IsInt64():
+			return exact.Int64()
+		case exact.Sign() > 0:
+			return math.MaxInt64
+		default:
+			return math.MinInt64
+		}
+	}
+	values := []int64{0, 1, -1, 3, -7, 1 << 31, 1 << 32, -1 << 32, 1 << 62, math.MaxInt64, math.MinInt64}
+	for _, a := range values {
+		for _, b := range values {
+			x, y := big.NewInt(a), big.NewInt(b)
+			if got, want := Sum(a, b), clamp(new(big.Int).Add(x, y)); got != want {
+				t.Errorf("%d + %d = %d, want %d", a, b, got, want)
+			}
+			if got, want := product(a, b), clamp(new(big.Int).Mul(x, y)); got != want {
+				t.Errorf("%d * %d = %d, want %d", a, b, got, want)
+			}
+			if b > 0 && !Overflowed(a) && mean(a, b) != new(big.Int).Div(x, y).Int64() {
+				t.Errorf("the mean of %d over %d is %d", a, b, mean(a, b))
+			}
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package core_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"tfprof/core"
+	"tfprof/proto/tfpb"
+)
+
+func TestCoverageCountsNodesThatExistedWhenTheyRan(t *testing.T) {
+	p := start(graph(node("a", "Add"), node("b", "Add"), node("c", "Add")), nil)
+	step := cpuRun(record("a:Add", 1, 1), record("late", 1, 1), record("_SOURCE", 1, 1))
+	for _, want := range []float64{0.25, 0.5} {
+		if got := must(p.AddStep(0, nil, step, nil)); math.Abs(got-want) > 1e-9 {
+			t.Errorf("coverage is %v, want %v", got, want)
+		}
+	}
+}
+
+func TestInputFindsASourceThatArrivesLater(t *testing.T) {
+	p := start(graph(node("reader", "Add", `input: "^late"`)), nil)
+	must(p.AddStep(0, graph(node("late", "Add", outputShapes(shape(4)))), nil, nil))
+	equal(t, p.rows("graph", `select: "input_shapes"`), []string{"_TFProfRoot ()", "  reader (0:4)", "    late ()"})
+}
+
+func TestOldLogsSpellOutTheirStrings(t *testing.T) {
+	log := encode(parse(new(tfpb.OpLogProto), `log_entries { name: "a" code_def { traces { file: "/app/old.py" function: "f" lineno: 4 } } }`))
+	equal(t, start(graph(node("a", "Add")), log).reloaded(t).groups("code").Children[0].Name, "old.py:4:f")
+}
+
+func TestRefusedQueries(t *testing.T) {
+	p := start(graph(node("a", "Add")), nil)
+	for _, c := range []struct {
+		command string
+		options []byte
+		cause   string
+		framed  bool
+	}{
+		{"scope", []byte{0xff}, "not a valid OptionsProto", false},
+		{"advise", []byte{0xff}, "not a valid AdvisorOptionsProto", false},
+		{"scope", options(`output: "file"`), "is malformed", false},
+		{"scope", options(`output: "none:outfile=x"`), "is malformed", false},
+		{"Scope", options(), "is unknown", true},
+		{"scope", options("step: 3"), "never added", true},
+		{"code", options(), "needs call stacks", true},
+	} {
+		answer, err := p.Query(c.command, c.options)
+		equal(t, errors.Is(err, core.ErrRefused), true)
+		mentions(t, err, c.cause)
+		equal(t, strings.Contains(string(answer.Stdout), "End of Report"), c.framed)
+	}
+}
+
+func TestGPUTimelineHasArrowsAndMemory(t *testing.T) {
+	holds := func(inUse, at, bytes int) string {
+		return fmt.Sprintf(`memory { allocator_name: "GPU_0" allocator_bytes_in_use: %d allocation_records { alloc_micros: %d alloc_bytes: %d } }`, inUse, at, bytes)
+	}
+	p := start(graph(node("feed", "Add"), node("a", "Add", `input: "feed"`), node("b", "Add", `input: "a"`)), nil, run(
+		on("/cpu:0", record("feed", 100, 10)),
+		on("/gpu:0", record("a", 200, 10, holds(9e6, 201, 9e6)), record("b", 400, 10, holds(3e6, 401, 25e5))),
+	))
+	equal(t, p.timeline(t, "graph", "s"), []event{{Name: "feed_flow", Ph: "s", Pid: 1, Ts: 110}})
+	counters := p.timeline(t, "graph", "C")
+	equal(t, counters[1].Args["Top Allocation 00"], "9 MB from a")
+	// By now a holds more than is in use, and is passed over.
+	equal(t, []any{counters[3].Args["Top Allocation 00"], counters[3].Args["Not Displayed"]}, []any{"2.5 MB from b", "0.50 MB"})
+}
+
+func TestReadsAndRewritesTensorFlowsProfile(t *testing.T) {
+	const path = "../docs/examples/training.profile"
+	p := profiler{must(core.ReadProfiler(path))}
+	const parameters = 3*3*3*32 + 3*3*32*64 + (8*8*64+1)*128 + (128+1)*10
+	equal(t, p.nodes("scope", `account_type_regexes: "_trainable_variables"`).TotalParameters, parameters)
+	if !proto.Equal(decode(new(tfpb.ProfileProto), p.saved()), decode(new(tfpb.ProfileProto), must(os.ReadFile(path)))) {
+		t.Error("the profile changed on its way through")
+	}
+}
+
+func TestLargeConstantsSurviveSaving(t *testing.T) {
+	content := strings.Repeat("0123456789", 300_000)
+	constant := node("c", "Const", `attr { key: "value" value { tensor { tensor_content: "`+content+`" } } }`)
+	saved := decode(new(tfpb.ProfileProto), start(graph(constant), nil).reloaded(t).saved())
+	equal(t, string(saved.Nodes[0].Attrs["value"].GetTensor().TensorContent) == content, true)
+}
+
+func TestTruncatedProfileIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	whole := start(graph(variable("w", 2), node("a", "Add", `input: "w"`)), nil, cpuRun(record("w", 1, 1))).saved()
+	for size := 1; size < len(whole); size++ {
+		if _, err := read(folder, whole[:size]); !errors.Is(err, core.ErrInvalid) {
+			t.Errorf("the first %d of %d bytes gave %v", size, len(whole), err)
+		}
+	}
+	_, err := read(folder, graph(node("a", "Add")))
+	mentions(t, err, "another kind of message")
+}
+
+func TestDeepAttributeIsRefused(t *testing.T) {
+	value := &tfpb.AttrValue{}
+	for range 50 {
+		value = &tfpb.AttrValue{Value: &tfpb.AttrValue_Func{Func: &tfpb.NameAttrList{Attr: map[string]*tfpb.AttrValue{"f": value}}}}
+	}
+	_, err := core.NewProfiler(encode(&tfpb.GraphDef{Node: []*tfpb.NodeDef{{Name: "deep", Attr: map[string]*tfpb.AttrValue{"f": value}}}}), nil)
+	mentions(t, err, `node "deep": an attribute is nested deeper than the limit of 100`)
+}
+
+func TestConcurrentCallsAllCount(t *testing.T) {
+	const threads, steps = 4, 25
+	p, folder := start(graph(node("a", "Add")), opLog("a: main")), t.TempDir()
+	var group sync.WaitGroup
+	for thread := range threads {
+		group.Go(func() {
+			for step := range steps {
+				must(p.AddStep(0, graph(node(fmt.Sprint("n", thread, "/", step), "Add")), cpuRun(record("a", 1, 1)), nil))
+				p.ask(commands[step%len(commands)])
+			}
+			equal(t, p.WriteFile(filepath.Join(folder, "profile")), nil)
+		})
+	}
+	group.Wait()
+	equal(t, p.nodes("scope", "step: 0").TotalRunCount, threads*steps)
+}
