@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"go/format"
 	"log"
@@ -18,12 +19,12 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
 const (
 	sourceDir = ".."
-	outputDir = "../tfpb"
 	goPackage = "tfprof/proto/tfpb;tfpb"
 )
 
@@ -35,13 +36,27 @@ var privateRegistries = strings.NewReplacer(
 )
 
 func main() {
+	outputDir := flag.String("out", "../tfpb", "the folder for the Go files")
+	descriptors := flag.String("descriptors", "", "also write a FileDescriptorSet to this file")
+	flag.Parse()
 	request, err := compile()
 	if err == nil {
-		err = generate(request)
+		err = generate(request, *outputDir)
+	}
+	if err == nil && *descriptors != "" {
+		err = writeDescriptors(request, *descriptors)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func writeDescriptors(request *pluginpb.CodeGeneratorRequest, path string) error {
+	encoded, err := proto.Marshal(&descriptorpb.FileDescriptorSet{File: request.ProtoFile})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, encoded, 0o644)
 }
 
 func compile() (*pluginpb.CodeGeneratorRequest, error) {
@@ -84,7 +99,7 @@ func addAfterImports(request *pluginpb.CodeGeneratorRequest, file protoreflect.F
 	request.ProtoFile = append(request.ProtoFile, protodesc.ToFileDescriptorProto(file))
 }
 
-func generate(request *pluginpb.CodeGeneratorRequest) error {
+func generate(request *pluginpb.CodeGeneratorRequest, outputDir string) error {
 	plugin, err := protogen.Options{}.New(request)
 	if err != nil {
 		return err
