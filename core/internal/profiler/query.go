@@ -78,10 +78,18 @@ func (p *Profiler) check(kind view.Kind, options *view.Options) error {
 	switch {
 	case !slices.Contains(view.Kinds[:], kind):
 		return refused("the command %.40q is unknown; use scope, graph, op, code or advise", kind)
-	case options.Step >= 0 && !p.profile.HasStep(options.Step):
-		return refused("step %d was never added; %s, or -1 for the mean", options.Step, describeSteps(p.profile.Steps()))
+	case p.CheckStep(options.Step) != nil:
+		return p.CheckStep(options.Step)
 	case kind == view.Code && p.profile.StackCount() == 0:
 		return refused("the code view needs call stacks; give an op log that has them, as tf.compat.v1.profiler.write_op_log writes")
+	}
+	return nil
+}
+
+// CheckStep refuses a step that was never added. A negative one stands for the mean.
+func (p *Profiler) CheckStep(step int64) error {
+	if step >= 0 && !p.profile.HasStep(step) {
+		return refused("step %d was never added; %s, or -1 for the mean", step, describeSteps(p.profile.Steps()))
 	}
 	return nil
 }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/units"
 )
 
 // An Outcome says whether a total keeps to its budget.
@@ -35,9 +37,20 @@ type Verdict struct {
 type Comparison struct {
 	*Diff
 	Table *TableDiff
-	// Shown are the Table's rows that changed most.
+	// Shown are the Table's rows that changed most, in the metric that Metric indexes.
 	Shown    []RowChange
+	Metric   int
 	Verdicts []Verdict
+}
+
+// Reason sets the total beside its limit, with all digits where fewer would not tell them apart.
+func (v *Verdict) Reason() string {
+	value, unit := v.Total.After, v.Total.Unit
+	amount, limit := unit.Short(value.Amount), unit.Short(v.Limit.Amount)
+	if amount == limit && value.Amount != v.Limit.Amount {
+		amount, limit = units.Full(value.Amount), units.Full(v.Limit.Amount)
+	}
+	return fmt.Sprintf("%s is %s, and the limit is %s", v.Total.Key, value.Mark(amount), v.Limit.Mark(limit))
 }
 
 const budgetForms = "write NAME=5% or NAME=1.5M for the most that a total may grow, or NAME=max:4G for the most that it may be"
@@ -102,4 +115,9 @@ func judge(value, limit Value, acceptBounds bool) Outcome {
 	default:
 		return Undecided
 	}
+}
+
+// Fails reports whether any budget is not known to be kept.
+func (c *Comparison) Fails() bool {
+	return slices.ContainsFunc(c.Verdicts, func(verdict Verdict) bool { return verdict.Outcome != Within })
 }

@@ -70,6 +70,9 @@ type Hint struct {
 // Fields is a JSON object whose keys keep their order.
 type Fields []Field
 
+// With appends a key.
+func (f Fields) With(key string, value any) Fields { return append(f, Field{key, value}) }
+
 // A Field's Value is Fields, a list of Fields, or anything that encoding/json writes.
 type Field struct {
 	Key   string

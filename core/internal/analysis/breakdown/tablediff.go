@@ -125,15 +125,16 @@ func pick[T any](picked, items []T, indices []int) []T {
 	return picked
 }
 
-// Rank returns the rows with the largest changes first, in either direction. It takes the arguments of Rank.
-func (d *TableDiff) Rank(typed string, limit int) (shown []RowChange, err error) {
+// Rank returns the rows with the largest changes first, in either direction, and the metric that
+// decides. Its arguments are as for the function Rank.
+func (d *TableDiff) Rank(typed string, limit int) (shown []RowChange, metric int, err error) {
 	order, metrics, err := d.Layout.parseOrder(typed)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	shown, _ = cut(sortedBy(d.Rows, order, metrics, func(row *RowChange) string { return row.Name }, func(row *RowChange, metric int) int64 {
 		delta := row.Changes[metric].Delta().Amount
 		return max(delta, -delta)
 	}), limit)
-	return shown, nil
+	return shown, metrics[0], nil
 }

@@ -1,0 +1,67 @@
+package describe
+
+import (
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/cost"
+)
+
+// data returns the keys of the JSON summary that are no totals. They are a promise: never rename one.
+func (m *Model) data() breakdown.Fields {
+	source, weights := &m.result.Source, &m.result.Weights
+	data := breakdown.Fields{}.
+		With("trainable_parameters", weights.Trainable).
+		With("non_trainable_parameters", weights.NotTrainable).
+		With("parameters_by_dtype", each(weights.ByDType, dtypeData)).
+		With("format", source.Format)
+	if m.isCheckpoint() {
+		return data
+	}
+	return data.
+		With("tensorflow_version", orNil(source.Version)).
+		With("tags", append([]string{}, source.Tags...)).
+		With("signature", orNil(source.Signature)).
+		With("other_signatures", append([]string{}, source.OtherSignatures...)).
+		With("batch", source.Batch).
+		With("batch_origin", source.BatchOrigin).
+		With("inputs", each(source.Inputs, portData)).
+		With("outputs", each(source.Outputs, portData)).
+		With("layers", len(m.result.Layers)).
+		With("nodes", len(m.result.Rows)).
+		With("loops", each(m.result.Loops, loopData)).
+		With("branches", each(m.result.Branches, branchData)).
+		With("uncounted", each(m.result.Uncounted, m.uncountedData))
+}
+
+// each never returns nil, which JSON would turn into null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func dtypeData(part cost.DTypeWeights) breakdown.Fields {
+	return breakdown.Fields{}.With("dtype", part.DType).With("parameters", part.Count).With("bytes", part.Bytes)
+}
+
+func portData(port cost.Port) breakdown.Fields {
+	return breakdown.Fields{}.With("name", port.Name).With("dtype", port.DType).With("shape", port.Shape)
+}
+
+func loopData(loop cost.Loop) breakdown.Fields {
+	return breakdown.Fields{}.With("name", loop.Name).With("trips", loop.Trips).With("origin", loop.Origin).With("limit", loop.Limit)
+}
+
+func branchData(branch cost.Branch) breakdown.Fields {
+	arms := each(branch.Arms, func(arm cost.Arm) breakdown.Fields {
+		return breakdown.Fields{}.With("name", arm.Name).With("macs", arm.MACs).With("flops", arm.FLOPs)
+	})
+	return breakdown.Fields{}.With("name", branch.Name).With("counted", branch.Arms[branch.Counted].Name).
+		With("constant", branch.Constant).With("arms", arms)
+}
+
+func (m *Model) uncountedData(group cost.Uncounted) breakdown.Fields {
+	nodes := each(group.Rows, func(row int) string { return m.result.Rows[row].Name })
+	return breakdown.Fields{}.With("op", group.Op).With("reason", group.Reason).With("count", len(nodes)).With("nodes", nodes)
+}

@@ -1,0 +1,158 @@
+package describe
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/units"
+)
+
+// How many inputs, outputs or loops the first screen lists.
+const mostListed = 4
+
+// Summary implements breakdown.Source.
+func (m *Model) Summary() *breakdown.Summary {
+	summary := &breakdown.Summary{
+		Kind: "model", Name: m.name, Facts: m.facts(), Totals: m.totals(), Highlights: m.Groupings()[:1],
+		Warnings: m.uncounted(), Notes: m.result.Notes, Hints: m.hints(), Data: m.data(),
+	}
+	if m.isCheckpoint() {
+		summary.Kind = "checkpoint"
+	} else {
+		summary.Highlights = append(summary.Highlights, opGrouping())
+	}
+	return summary
+}
+
+func (m *Model) facts() []breakdown.Fact {
+	source := &m.result.Source
+	format := string(source.Format)
+	if source.Version != "" {
+		format += " from TensorFlow " + source.Version
+	}
+	facts := []breakdown.Fact{{Label: "Format", Text: format}}
+	if m.isCheckpoint() {
+		return append(facts, breakdown.Fact{Label: "Content", Text: units.Plural(len(m.result.Parameters), "weight")})
+	}
+	if source.Signature != "" {
+		text := source.Signature
+		if len(source.OtherSignatures) > 0 {
+			text += " (it also has " + some(source.OtherSignatures, mostListed) + ")"
+		}
+		facts = append(facts, breakdown.Fact{Label: "Signature", Text: text})
+	}
+	facts = appendFacts(facts, "Input", source.Inputs, portText)
+	facts = appendFacts(facts, "Output", source.Outputs, portText)
+	facts = appendFacts(facts, "Loop", m.result.Loops, loopText)
+	return append(facts, breakdown.Fact{Label: "Graph", Text: units.Plural(len(m.result.Layers), "layer") + ", " + units.Plural(len(m.result.Rows), "node")})
+}
+
+func appendFacts[T any](facts []breakdown.Fact, label string, items []T, text func(T) string) []breakdown.Fact {
+	for i, item := range items {
+		if i == mostListed && len(items) > i+1 {
+			return append(facts, breakdown.Fact{Label: label, Text: fmt.Sprintf("and %s more; --json lists all", units.Full(int64(len(items)-i)))})
+		}
+		facts = append(facts, breakdown.Fact{Label: label, Text: text(item)})
+	}
+	return facts
+}
+
+func portText(port cost.Port) string { return port.Name + ": " + tensorText(port.Tensor) }
+
+func loopText(loop cost.Loop) string {
+	text := loop.Name + ": " + units.Plural(loop.Trips, "trip")
+	if loop.Origin != cost.TripsSolved {
+		text += ", " + string(loop.Origin)
+	}
+	return text
+}
+
+func (m *Model) totals() []breakdown.Total {
+	remarks := map[string]string{"parameters": m.trainableRemark(), "parameter_bytes": m.dtypeRemark()}
+	if forward := m.result.Forward; forward != nil {
+		remarks["macs"] = "in products and convolutions" + m.batchRemark()
+		remarks["flops"] = "two for each MAC, and all other arithmetic"
+		remarks["activation_bytes"] = "the outputs of all nodes"
+		remarks["peak_activation_bytes"] = "activations alive at once" + m.peakRemark(forward)
+	}
+	if backward := m.result.Backward; backward != nil {
+		remarks["backward_peak_activation_bytes"] = "with what the forward pass keeps" + m.peakRemark(backward)
+	}
+	totals := make([]breakdown.Total, len(m.figures))
+	for i, figure := range m.figures {
+		totals[i] = breakdown.Total{Metric: figure.Metric, Value: figure.total, Remark: remarks[figure.Key]}
+		totals[i].Detail = false
+	}
+	return totals
+}
+
+func (m *Model) batchRemark() string {
+	if source := &m.result.Source; source.Batch.Known() {
+		return fmt.Sprintf(", at batch %d", source.Batch)
+	}
+	return ""
+}
+
+func (m *Model) peakRemark(totals *cost.Totals) string {
+	if totals.PeakRow == cost.None {
+		return ""
+	}
+	return ", in " + m.result.Layers[m.result.Rows[totals.PeakRow].Layer].Name
+}
+
+func (m *Model) trainableRemark() string {
+	weights := &m.result.Weights
+	switch weights.Count {
+	case weights.MaybeTrainable:
+		return ""
+	case weights.Trainable:
+		return "all trainable"
+	}
+	remark := fmt.Sprintf("%s trainable, %s not", units.Full(weights.Trainable), units.Full(weights.NotTrainable))
+	if weights.MaybeTrainable > 0 {
+		remark += fmt.Sprintf(", %s either", units.Full(weights.MaybeTrainable))
+	}
+	return remark
+}
+
+func (m *Model) dtypeRemark() string {
+	var parts []string
+	for _, part := range m.result.Weights.ByDType {
+		if len(m.result.Weights.ByDType) == 1 {
+			return part.DType.String()
+		}
+		parts = append(parts, units.Octets.Short(part.Bytes)+" "+part.DType.String())
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (m *Model) uncounted() (warnings []string) {
+	for _, group := range m.result.Uncounted {
+		where := m.result.Rows[group.Rows[0]].Name
+		if len(group.Rows) > 1 {
+			where += " and " + units.Plural(len(group.Rows)-1, "more node")
+		}
+		warnings = append(warnings, fmt.Sprintf("%s is not counted: %s (%s).", group.Op, group.Reason, where))
+	}
+	return warnings
+}
+
+func (m *Model) hints() []breakdown.Hint {
+	if m.isCheckpoint() {
+		return []breakdown.Hint{
+			{Command: "top", Flags: "--limit 0", Purpose: "every weight"},
+			{Command: "scope", Flags: "--select params,tensor_value", Purpose: "their values"},
+		}
+	}
+	hints := []breakdown.Hint{
+		{Command: "top", Flags: "--sort order --limit 0", Purpose: "every layer, in order"},
+		{Command: "report", Flags: "-o report.html", Purpose: "a page to explore"},
+	}
+	if m.result.Source.HasBackward && m.result.Backward == nil {
+		hints = slices.Insert(hints, 0, breakdown.Hint{Command: "summary", Flags: "--backward", Purpose: "the backward pass too"})
+	}
+	return hints
+}

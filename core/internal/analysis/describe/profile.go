@@ -1,0 +1,213 @@
+package describe
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/units"
+)
+
+// A Profile describes what TensorFlow's profiler gathers: a graph, its traced steps and its op log.
+type Profile struct {
+	name    string
+	profile *model.Profile
+	step    int64
+	nodes   func() *breakdown.Table
+}
+
+// NewProfile describes one step of a profile, or for a negative step the mean.
+func NewProfile(name string, profile *model.Profile, step int64) *Profile {
+	p := &Profile{name: name, profile: profile, step: step}
+	p.nodes = sync.OnceValue(p.nodeTable)
+	return p
+}
+
+// Groupings implements breakdown.Source.
+func (p *Profile) Groupings() []breakdown.Grouping {
+	groupings := []breakdown.Grouping{nodeGrouping(), opGrouping(), {Name: byScope, Aliases: []string{byLayer}}}
+	if len(p.profile.Steps()) > 0 {
+		groupings = append(groupings, breakdown.Grouping{Name: byDevice})
+	}
+	if p.profile.StackCount() > 0 {
+		groupings = append(groupings, breakdown.Grouping{Name: byLine, Aliases: []string{"code", "stack", "call"}})
+	}
+	return groupings
+}
+
+// Table implements breakdown.Source.
+func (p *Profile) Table(grouping breakdown.Grouping) *breakdown.Table {
+	nodes, labels := p.profile.Nodes, &p.profile.Labels
+	switch grouping.Name {
+	case byNode:
+		return p.nodes()
+	case byOp:
+		return opTable(p.nodes(), func(id int) string { return labels.Text(nodes[id].Op) })
+	case byScope:
+		table, _ := p.counted(grouping, func(id int) string { return scopeOf(nodes[id].Name) })
+		return table
+	case byDevice:
+		table, _ := p.counted(grouping, func(id int) string { return orElse(labels.Text(nodes[id].Device), "(never ran)") })
+		for i := range table.Rows {
+			table.Rows[i].Stack = []string{table.Rows[i].Name}
+		}
+		return table
+	default:
+		return p.lineTable(grouping)
+	}
+}
+
+// counted groups the nodes, and says how many each row has.
+func (p *Profile) counted(grouping breakdown.Grouping, nameOf func(id int) string) (*breakdown.Table, [][]int) {
+	table, members := p.nodes().Group(grouping, []breakdown.Column{{Key: "nodes", Title: "Nodes"}}, nameOf)
+	for i := range table.Rows {
+		table.Rows[i].Cells[0] = int64(len(members[i]))
+	}
+	return table, members
+}
+
+// scopeOf returns a node's name less its last part, if it has several.
+func scopeOf(name string) string {
+	if slash := strings.LastIndexByte(name, '/'); slash > 0 {
+		return name[:slash]
+	}
+	return name
+}
+
+func orElse(text, otherwise string) string {
+	if text == "" {
+		return otherwise
+	}
+	return text
+}
+
+// lineTable groups the nodes by the calls that made them, as far as those lie in the user's own code.
+func (p *Profile) lineTable(grouping breakdown.Grouping) *breakdown.Table {
+	stacks := make([][]string, p.profile.StackCount()+1)
+	names := make([]string, len(stacks))
+	for id := range stacks {
+		stacks[id] = p.userFrames(model.StackID(id))
+		names[id] = strings.Join(stacks[id], " > ")
+	}
+	table, members := p.counted(grouping, func(id int) string { return names[p.profile.Nodes[id].Stack] })
+	for i := range table.Rows {
+		table.Rows[i].Stack = stacks[p.profile.Nodes[members[i][0]].Stack]
+	}
+	return table
+}
+
+func (p *Profile) userFrames(id model.StackID) []string {
+	var own, all []string
+	texts := p.profile.Strings()
+	for _, frame := range p.profile.Stack(id) {
+		file := strings.ReplaceAll(texts[frame.File], `\`, "/")
+		all = append(all, fmt.Sprintf("%s:%d:%s", path.Base(file), frame.Line, texts[frame.Function]))
+		if !slices.ContainsFunc([]string{"/site-packages/", "/dist-packages/", "tensorflow/python/", "<frozen "},
+			func(library string) bool { return strings.Contains(file, library) }) {
+			own = append(own, all[len(all)-1])
+		}
+	}
+	switch {
+	case own != nil:
+		return own
+	case all != nil:
+		return all
+	}
+	return []string{"(no call stack)"}
+}
+
+type profileFigure struct {
+	breakdown.Metric
+	figure model.Figure
+}
+
+// figures have the keys that the views' JSON has.
+func (p *Profile) figures() []profileFigure {
+	figures := []profileFigure{
+		{parametersMetric(), model.Parameters},
+		{breakdown.Metric{Key: "float_ops", Title: "FLOPs", Unit: units.Things}, model.FloatOps},
+	}
+	if len(p.profile.Steps()) == 0 {
+		return figures
+	}
+	timed := func(key, title string, figure model.Figure, aliases ...string) profileFigure {
+		return profileFigure{breakdown.Metric{Key: key, Title: title, Aliases: aliases, Unit: units.Microseconds, Detail: figure != model.Micros}, figure}
+	}
+	sized := func(key, title string, figure model.Figure, aliases ...string) profileFigure {
+		return profileFigure{breakdown.Metric{Key: key, Title: title, Aliases: aliases, Unit: units.Octets, Detail: figure != model.RequestedBytes}, figure}
+	}
+	return append([]profileFigure{
+		timed("exec_micros", "Time", model.Micros, "micros", "total_us", "self_us"),
+		timed("accelerator_exec_micros", "Accelerator time", model.AcceleratorMicros, "accelerator_micros", "gpu"),
+		timed("cpu_exec_micros", "CPU time", model.CPUMicros, "cpu_micros", "cpu"),
+		sized("requested_bytes", "Allocated", model.RequestedBytes, "bytes", "memory"),
+		sized("peak_bytes", "Peak bytes", model.PeakBytes, "peak"),
+		sized("residual_bytes", "Residual bytes", model.ResidualBytes),
+		sized("output_bytes", "Output bytes", model.OutputBytes),
+		{breakdown.Metric{Key: "run_count", Title: "Runs", Aliases: []string{"occurrence"}, Unit: units.Things, Detail: true}, model.Runs},
+	}, figures...)
+}
+
+func (p *Profile) nodeTable() *breakdown.Table {
+	table := &breakdown.Table{
+		Grouping: nodeGrouping(),
+		Columns:  []breakdown.Column{{Key: "type", Title: "Op"}, {Key: byDevice, Title: "Device", Detail: true}},
+	}
+	figures := p.figures()
+	table.Metrics = each(figures, func(f profileFigure) breakdown.Metric { return f.Metric })
+	table.Rows = table.NewRows(len(p.profile.Nodes))
+	holdsWeights, labels := p.weightHolders(), &p.profile.Labels
+	for id, own := range p.profile.NodeFigures(p.step) {
+		node, row := &p.profile.Nodes[id], &table.Rows[id]
+		if !holdsWeights[node.Types] {
+			own[model.Parameters] = 0
+		}
+		row.Name, row.Cells[0], row.Cells[1] = node.Name, labels.Text(node.Op), orNil(labels.Text(node.Device))
+		for f := range figures {
+			row.Values[f] = breakdown.Exactly(own[figures[f].figure])
+		}
+	}
+	table.Totals = table.Fold(table.Rows)
+	p.markMissing(table, figures)
+	table.Ranking = ranking(table, "exec_micros", "float_ops", "parameters")
+	return table
+}
+
+// markMissing tells a figure that nobody recorded from one that is zero.
+func (p *Profile) markMissing(table *breakdown.Table, figures []profileFigure) {
+	for f := range figures {
+		switch figure := figures[f].figure; {
+		case figure == model.FloatOps && !p.hasFloatOps():
+			table.Metrics[f].Detail, table.Totals[f].Certainty = true, breakdown.Unknown
+			for i := range table.Rows {
+				table.Rows[i].Values[f].Certainty = breakdown.Unknown
+			}
+		case p.profile.LacksStreams && (figure == model.Micros || figure == model.AcceleratorMicros):
+			table.Totals[f].Certainty = breakdown.AtLeast
+		}
+	}
+}
+
+func (p *Profile) hasFloatOps() bool {
+	return slices.ContainsFunc(p.profile.Nodes, func(node model.Node) bool { return node.FloatOps != 0 })
+}
+
+func (p *Profile) marksTrainable() bool {
+	return slices.Contains(p.withType(model.TrainableType), true)
+}
+
+// weightHolders tells, by a node's types, whether its shape is of parameters. A placeholder has a shape too.
+func (p *Profile) weightHolders() []bool {
+	if p.marksTrainable() {
+		return p.withType(model.TrainableType)
+	}
+	return p.withType("Variable", "VariableV2", "VarHandleOp")
+}
+
+func (p *Profile) withType(types ...string) []bool {
+	return p.profile.Labels.SetsWithAny(func(text string) bool { return slices.Contains(types, text) })
+}

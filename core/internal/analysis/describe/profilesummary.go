@@ -1,0 +1,157 @@
+package describe
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/units"
+)
+
+// Summary implements breakdown.Source.
+func (p *Profile) Summary() *breakdown.Summary {
+	steps, devices := p.profile.Steps(), p.devices()
+	summary := &breakdown.Summary{
+		Kind: "profile", Name: p.name, Totals: p.totals(), Highlights: []breakdown.Grouping{nodeGrouping(), opGrouping()},
+		Facts: []breakdown.Fact{{Label: "Graph", Text: units.Plural(len(p.profile.Nodes), "node")}, {Label: "Steps", Text: p.stepsText(steps)}},
+		Notes: p.notes(), Hints: p.hints(),
+		Data: breakdown.Fields{}.With("nodes", len(p.profile.Nodes)).With("steps", len(steps)).With("step", p.step).With("devices", devices),
+	}
+	summary.Facts = appendFacts(summary.Facts, "Device", devices, func(device string) string { return device })
+	if len(steps) == 0 {
+		summary.Warnings = append(summary.Warnings, "Nothing is known of time or memory; add a run traced with FULL_TRACE.")
+	}
+	if p.profile.LacksStreams {
+		summary.Warnings = append(summary.Warnings, "A GPU ran, but its kernels were not traced; put CUPTI (libcupti) on the library path of the job.")
+	}
+	return summary
+}
+
+func (p *Profile) devices() []string {
+	seen := map[model.Label]bool{}
+	for i := range p.profile.Nodes {
+		seen[p.profile.Nodes[i].Device] = true
+	}
+	delete(seen, 0)
+	devices := each(slices.Collect(maps.Keys(seen)), p.profile.Labels.Text)
+	slices.Sort(devices)
+	return devices
+}
+
+func (p *Profile) stepsText(steps []int64) string {
+	switch {
+	case len(steps) == 0:
+		return "none"
+	case p.step >= 0:
+		return fmt.Sprintf("step %d, of %d", p.step, len(steps))
+	case len(steps) == 1:
+		return fmt.Sprintf("step %d", steps[0])
+	default:
+		return fmt.Sprintf("the mean of %s, from %d to %d", units.Full(int64(len(steps))), steps[0], steps[len(steps)-1])
+	}
+}
+
+func stepMetric() breakdown.Metric {
+	return breakdown.Metric{Key: "step_mean_us", Title: "Step time", Aliases: []string{"step"}, Unit: units.Microseconds, Fold: breakdown.None}
+}
+
+func (p *Profile) totals() (totals []breakdown.Total) {
+	if total, timed := p.stepTotal(); timed {
+		totals = append(totals, total)
+	}
+	remarks := map[string]string{
+		"exec_micros": "summed over the nodes, which may overlap", "requested_bytes": "all the memory that nodes asked for",
+		"float_ops": "by TensorFlow's formulas", "parameters": "all variables",
+	}
+	if p.marksTrainable() {
+		remarks["parameters"] = "the trainable variables"
+	}
+	if !p.hasFloatOps() {
+		remarks["float_ops"] = "no op log gives any"
+	}
+	table := p.nodes()
+	accelerated := slices.ContainsFunc(p.devices(), model.IsGPU)
+	for m, metric := range table.Metrics {
+		metric.Detail = remarks[metric.Key] == "" && (!accelerated || !metric.Unit.IsTime())
+		totals = append(totals, breakdown.Total{Metric: metric, Value: table.Totals[m], Remark: remarks[metric.Key]})
+	}
+	return totals
+}
+
+func (p *Profile) stepTotal() (total breakdown.Total, timed bool) {
+	steps := p.profile.Steps()
+	if p.step >= 0 {
+		steps = []int64{p.step}
+	}
+	_, durations := p.durations(steps)
+	if len(durations) == 0 {
+		return total, false
+	}
+	var sum int64
+	for _, micros := range durations {
+		sum = model.Sum(sum, micros)
+	}
+	total = breakdown.Total{
+		Metric: stepMetric(), Value: breakdown.Bounded(sum/int64(len(durations)), model.Overflowed(sum)),
+		Remark: "from the first node's start to the last one's end",
+	}
+	if len(durations) > 1 {
+		total.Remark = fmt.Sprintf("between %s and %s", total.Unit.Short(slices.Min(durations)), total.Unit.Short(slices.Max(durations)))
+	}
+	return total, true
+}
+
+// durations returns those of the steps that have any time, and how long each took.
+func (p *Profile) durations(steps []int64) (timed, micros []int64) {
+	for _, step := range steps {
+		var start, end int64
+		for exec := range p.profile.StepExecs(step) {
+			if exec.StartMicros > 0 && (start == 0 || exec.StartMicros < start) {
+				start = exec.StartMicros
+			}
+			end = max(end, exec.EndMicros)
+		}
+		if start > 0 && end >= start {
+			timed, micros = append(timed, step), append(micros, end-start)
+		}
+	}
+	return timed, micros
+}
+
+// Series returns the time of each step.
+func (p *Profile) Series() []breakdown.Series {
+	steps, durations := p.durations(p.profile.Steps())
+	if len(steps) < 2 {
+		return nil
+	}
+	series := breakdown.Series{
+		Metric: stepMetric(), Axis: "step",
+		Labels: each(steps, func(step int64) string { return strconv.FormatInt(step, 10) }),
+		Values: each(durations, func(micros int64) float64 { return float64(micros) }),
+	}
+	series.Key = "step_us"
+	return []breakdown.Series{series}
+}
+
+func (p *Profile) notes() (notes []string) {
+	if p.step < 0 && len(p.profile.Steps()) > 1 {
+		notes = append(notes, "A node's figures are its means over the steps that it ran in; --step picks one step.")
+	}
+	if p.hasFloatOps() {
+		notes = append(notes, "TensorFlow's formulas leave many ops out; open the model file alone for its full count.")
+	}
+	return notes
+}
+
+func (p *Profile) hints() (hints []breakdown.Hint) {
+	if p.profile.StackCount() > 0 {
+		hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by line", Purpose: "the costliest lines of code"})
+	}
+	if len(p.profile.Steps()) > 0 {
+		hints = append(hints, breakdown.Hint{Command: "export", Flags: "--to perfetto -o step.json", Purpose: "a step's timeline"})
+	}
+	return append(hints, breakdown.Hint{Command: "report", Flags: "-o report.html", Purpose: "a page to explore"})
+}

@@ -1,0 +1,127 @@
+package document
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/render/table"
+	"tfprof/core/internal/units"
+)
+
+// A Report is a result as JSON, and the one table of it that CSV holds.
+type Report struct {
+	JSON table.Object
+	CSV  table.Table
+}
+
+// number returns what JSON and CSV hold for a value: nil if it is unknown, and times in microseconds.
+func number(metric *breakdown.Metric, value breakdown.Value) any {
+	switch {
+	case !value.Known():
+		return nil
+	case metric.Unit != units.Picoseconds:
+		return value.Amount
+	}
+	sign, picos := "", uint64(value.Amount)
+	if value.Amount < 0 {
+		sign, picos = "-", -picos
+	}
+	digits := fmt.Sprintf("%s%d.%06d", sign, picos/units.PicosPerMicro, picos%units.PicosPerMicro)
+	return json.Number(strings.TrimSuffix(strings.TrimRight(digits, "0"), "."))
+}
+
+func certainty(value breakdown.Value) string {
+	return [...]string{breakdown.Exact: "exact", breakdown.Estimated: "estimate", breakdown.AtLeast: "lower_bound", breakdown.Unknown: "unknown"}[value.Certainty]
+}
+
+// keysWith lists the metrics whose values are of one certainty.
+func keysWith(wanted breakdown.Certainty, metrics []breakdown.Metric, values []breakdown.Value) []string {
+	keys := []string{}
+	for m, value := range values {
+		if value.Certainty == wanted {
+			keys = append(keys, metrics[m].Key)
+		}
+	}
+	return keys
+}
+
+// appendFigures adds each figure under its key, and then the keys of those that are not exact.
+func appendFigures(object table.Object, metrics []breakdown.Metric, values []breakdown.Value) table.Object {
+	for m := range metrics {
+		object = object.With(metrics[m].Key, number(&metrics[m], values[m]))
+	}
+	return object.With("lower_bounds", keysWith(breakdown.AtLeast, metrics, values)).With("estimates", keysWith(breakdown.Estimated, metrics, values))
+}
+
+func appendFields(object table.Object, fields breakdown.Fields) table.Object {
+	for _, field := range fields {
+		value := field.Value
+		switch nested := value.(type) {
+		case breakdown.Fields:
+			value = appendFields(nil, nested)
+		case []breakdown.Fields:
+			list := make([]table.Object, len(nested))
+			for i := range nested {
+				list[i] = appendFields(nil, nested[i])
+			}
+			value = list
+		}
+		object = object.With(field.Key, value)
+	}
+	return object
+}
+
+// OfSummary has the totals as keys, and as the rows of its table.
+func OfSummary(summary *breakdown.Summary) Report {
+	metrics, values := make([]breakdown.Metric, len(summary.Totals)), make([]breakdown.Value, len(summary.Totals))
+	for i, total := range summary.Totals {
+		metrics[i], values[i] = total.Metric, total.Value
+	}
+	object := table.Object{}.With("kind", summary.Kind).With("name", summary.Name)
+	object = appendFields(appendFigures(object, metrics, values), summary.Data)
+	return Report{
+		object.With("warnings", orEmpty(summary.Warnings)).With("notes", orEmpty(summary.Notes)),
+		tableOf([]string{"name", "value", "certainty"}, summary.Totals, func(cells []any, total *breakdown.Total) []any {
+			return append(cells, total.Key, number(&total.Metric, total.Value), certainty(total.Value))
+		}),
+	}
+}
+
+func tableOf[T any](columns []string, items []T, appendCells func([]any, *T) []any) table.Table {
+	return table.Table{Columns: columns, Rows: func(yield func([]any) bool) {
+		var cells []any
+		for i := range items {
+			if cells = appendCells(cells[:0], &items[i]); !yield(cells) {
+				return
+			}
+		}
+	}}
+}
+
+func columnKeys(layout *breakdown.Table, first ...string) []string {
+	for _, column := range layout.Columns {
+		first = append(first, column.Key)
+	}
+	return first
+}
+
+// OfRanking has every cell and figure of the shown rows.
+func OfRanking(summary *breakdown.Summary, ranking *breakdown.Ranking) Report {
+	metrics := ranking.Table.Metrics
+	columns := append(append(columnKeys(ranking.Table, "name"), breakdown.Keys(metrics)...), "lower_bounds")
+	rows := tableOf(columns, ranking.Shown, func(cells []any, row *breakdown.Row) []any {
+		cells = append(append(cells, row.Name), row.Cells...)
+		for m := range metrics {
+			cells = append(cells, number(&metrics[m], row.Values[m]))
+		}
+		return append(cells, keysWith(breakdown.AtLeast, metrics, row.Values))
+	})
+	return Report{
+		table.Object{}.With("kind", summary.Kind).With("by", ranking.Table.Grouping.Name).With("sort", ranking.Order).
+			With("total_rows", len(ranking.Table.Rows)).With("totals", appendFigures(nil, metrics, ranking.Table.Totals)).
+			With("rows", rows).With("warnings", orEmpty(summary.Warnings)).With("notes", orEmpty(summary.Notes)),
+		rows,
+	}
+}

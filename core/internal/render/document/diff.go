@@ -1,0 +1,64 @@
+package document
+
+import (
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/render/table"
+)
+
+// OfComparison has the totals, the budgets and the shown rows, which are its table.
+func OfComparison(comparison *breakdown.Comparison, warnings []string) Report {
+	facts := tableOf([]string{"name", "before", "after"}, comparison.Facts, func(cells []any, fact *breakdown.TextChange) []any {
+		return append(cells, fact.Label, fact.Before, fact.After)
+	})
+	budgets := tableOf([]string{"budget", "name", "value", "limit", "outcome"}, comparison.Verdicts, func(cells []any, verdict *breakdown.Verdict) []any {
+		total := &verdict.Total
+		return append(cells, verdict.Budget, total.Key, number(&total.Metric, total.After), number(&total.Metric, verdict.Limit), string(verdict.Outcome))
+	})
+	rows := changedRows(comparison)
+	return Report{
+		table.Object{}.With("kind", comparison.After.Kind).With("before", comparison.Before.Name).With("after", comparison.After.Name).
+			With("facts", facts).With("totals", totalChanges(comparison.Totals)).With("budgets", budgets).With("over_budget", comparison.Fails()).
+			With("by", comparison.Table.Layout.Grouping.Name).With("changed_rows", len(comparison.Table.Rows)).
+			With("unchanged_rows", comparison.Table.Unchanged).With("rows", rows).With("warnings", orEmpty(warnings)),
+		rows,
+	}
+}
+
+func totalChanges(totals []breakdown.TotalChange) (object table.Object) {
+	for _, total := range totals {
+		var percent any
+		if share, known := total.Percent(); known {
+			percent = share
+		}
+		object = object.With(total.Key, table.Object{}.
+			With("before", number(&total.Metric, total.Before)).With("after", number(&total.Metric, total.After)).
+			With("change", number(&total.Metric, total.Delta())).With("percent", percent).
+			With("before_certainty", certainty(total.Before)).With("after_certainty", certainty(total.After)))
+	}
+	return object
+}
+
+func changedRows(comparison *breakdown.Comparison) table.Table {
+	layout := comparison.Table.Layout
+	columns := append(columnKeys(layout, "name", "status"), "was")
+	for _, metric := range layout.Metrics {
+		columns = append(columns, metric.Key+"_before", metric.Key+"_after", metric.Key+"_change")
+	}
+	return tableOf(append(columns, "lower_bounds"), comparison.Shown, func(cells []any, row *breakdown.RowChange) []any {
+		was, bounds := []string{}, []string{}
+		for _, change := range row.CellChanges {
+			was = append(was, change.Label+"="+change.Before)
+		}
+		cells = append(append(append(cells, row.Name, string(row.Status)), row.Cells...), was)
+		for m, change := range row.Changes {
+			metric := &layout.Metrics[m]
+			cells = append(cells, number(metric, change.Before), number(metric, change.After), number(metric, change.Delta()))
+			if slices.Contains([]breakdown.Certainty{change.Before.Certainty, change.After.Certainty}, breakdown.AtLeast) {
+				bounds = append(bounds, metric.Key)
+			}
+		}
+		return append(cells, bounds)
+	})
+}

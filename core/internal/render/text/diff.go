@@ -1,0 +1,160 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/units"
+)
+
+// Diff returns what changed between two inputs, where, and whether that keeps to the budgets.
+func Diff(comparison *breakdown.Comparison, style Style) []byte {
+	p := page{Style: style}
+	p.line(bold, comparison.Before.Name+" → "+comparison.After.Name)
+	facts := make([]breakdown.Fact, len(comparison.Facts))
+	for i, change := range comparison.Facts {
+		facts[i] = breakdown.Fact{Label: change.Label, Text: arrow(change)}
+	}
+	p.facts(facts)
+	p.gap()
+	p.totalChanges(comparison.Totals)
+	p.gap()
+	p.rowChanges(comparison)
+	p.verdicts(comparison.Verdicts)
+	return p.b
+}
+
+func arrow(change breakdown.TextChange) string {
+	return cmp.Or(change.Before, "none") + " → " + cmp.Or(change.After, "none")
+}
+
+func headed(title string, c *column) *column {
+	c.add(bold, title)
+	return c
+}
+
+func (p *page) totalChanges(totals []breakdown.TotalChange) {
+	titles, percents := headed("", &column{}), headed("", &column{right: true})
+	before, after, deltas := headed("Before", &column{right: true}), headed("After", &column{right: true}), headed("Change", &column{right: true})
+	for _, total := range totals {
+		if total.Detail {
+			continue
+		}
+		titles.add(plain, total.Title)
+		before.add(plain, total.Format(total.Before))
+		after.add(plain, total.Format(total.After))
+		deltas.add(inkOf(total.Change), delta(&total.Metric, total.Change))
+		percents.add(inkOf(total.Change), percent(total.Change))
+	}
+	p.grid(indent, grid{titles, before, after, deltas, percents})
+}
+
+func inkOf(change breakdown.Change) ink {
+	return [...]ink{green, plain, red}[1+cmp.Compare(change.Delta().Amount, 0)]
+}
+
+func delta(metric *breakdown.Metric, change breakdown.Change) string {
+	value := change.Delta()
+	switch {
+	case value.Amount > 0:
+		return value.Mark("+" + metric.Unit.Short(value.Amount))
+	case value.Amount == 0 && value.Known():
+		return "-"
+	}
+	return metric.Format(value)
+}
+
+func percent(change breakdown.Change) string {
+	percent, ok := change.Percent()
+	switch {
+	case !ok || percent == 0:
+		return ""
+	case math.Abs(percent) < 0.05:
+		return fmt.Sprintf("%+.1g%%", percent)
+	}
+	return fmt.Sprintf("%+.1f%%", percent)
+}
+
+func (p *page) rowChanges(comparison *breakdown.Comparison) {
+	table, layout := comparison.Table, comparison.Table.Layout
+	if len(table.Rows) == 0 {
+		p.line(plain, "No "+layout.Grouping.Name+" changed.")
+		return
+	}
+	p.line(bold, census(table))
+	signs, names := headed("", &column{}), headed(capitalized(layout.Grouping.Name), &column{elastic: true})
+	remarks := headed("", &column{spare: spareBar})
+	for _, row := range comparison.Shown {
+		sign := map[breakdown.Status]cell{breakdown.Added: {"+", red}, breakdown.Removed: {"-", green}}[row.Status]
+		signs.add(sign.ink, sign.text)
+		names.add(plain, row.Name)
+		remarks.add(dim, remark(layout, &row))
+	}
+	columns := grid{signs, names}
+	for m, metric := range layout.Metrics {
+		changed := slices.ContainsFunc(comparison.Shown, func(row breakdown.RowChange) bool { return row.Changes[m].Changed() })
+		if changed && (!metric.Detail || m == comparison.Metric) {
+			deltas := headed(metric.Title, &column{right: true})
+			for _, row := range comparison.Shown {
+				deltas.add(inkOf(row.Changes[m]), delta(&metric, row.Changes[m]))
+			}
+			columns = append(columns, deltas)
+		}
+	}
+	p.grid(indent, append(columns, remarks))
+	if rest := len(table.Rows) - len(comparison.Shown); rest > 0 {
+		p.line(dim, indent+"("+units.Full(int64(rest))+" more; --limit 0 shows all)")
+	}
+}
+
+func census(table *breakdown.TableDiff) string {
+	counts := map[breakdown.Status]int64{}
+	for i := range table.Rows {
+		counts[table.Rows[i].Status]++
+	}
+	var parts []string
+	for _, status := range []breakdown.Status{breakdown.Changed, breakdown.Added, breakdown.Removed} {
+		if counts[status] > 0 {
+			parts = append(parts, units.Full(counts[status])+" "+string(status))
+		}
+	}
+	return fmt.Sprintf("%ss: %s, %s the same", capitalized(table.Layout.Grouping.Name), strings.Join(parts, ", "), units.Full(int64(table.Unchanged)))
+}
+
+// remark says how the cells of a row changed, or what an added or removed row is.
+func remark(layout *breakdown.Table, row *breakdown.RowChange) string {
+	var parts []string
+	for c, column := range layout.Columns {
+		_, isNumber := row.Cells[c].(int64)
+		unit := ""
+		if isNumber {
+			unit = " " + strings.ToLower(column.Title)
+		}
+		if at := slices.IndexFunc(row.CellChanges, func(change breakdown.TextChange) bool { return change.Label == column.Key }); at >= 0 {
+			parts = append(parts, arrow(row.CellChanges[at])+unit)
+		} else if row.Status != breakdown.Changed && !column.Detail && row.Cells[c] != nil {
+			parts = append(parts, breakdown.CellText(row.Cells[c])+unit)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (p *page) verdicts(verdicts []breakdown.Verdict) {
+	if len(verdicts) == 0 {
+		return
+	}
+	outcomes, budgets, reasons := &column{}, &column{}, &column{}
+	for _, verdict := range verdicts {
+		color := map[breakdown.Outcome]ink{breakdown.Within: green, breakdown.Over: red, breakdown.Undecided: yellow}[verdict.Outcome]
+		outcomes.add(color, string(verdict.Outcome))
+		budgets.add(plain, verdict.Budget)
+		reasons.add(plain, verdict.Reason())
+	}
+	p.gap()
+	p.line(bold, "Budgets")
+	p.grid(indent, grid{outcomes, budgets, reasons})
+}

@@ -1,0 +1,97 @@
+package text
+
+import (
+	"slices"
+
+	"tfprof/core/internal/render/escape"
+)
+
+type cell struct {
+	text string
+	ink  ink
+}
+
+type column struct {
+	cells []cell
+	right bool
+	// A narrow terminal loses the columns with the highest spare first. Zero is never lost.
+	spare int
+	// elastic marks the column of names, which is shortened to fit.
+	elastic bool
+	width   int
+}
+
+// A grid is text in aligned columns, which all have the same number of cells.
+type grid []*column
+
+const (
+	columnGap = 2
+	// Names are shortened to this before any column is dropped.
+	fairNameWidth  = 32
+	leastNameWidth = 12
+	// One very long name overflows its line rather than widening all of them.
+	mostColumnWidth = 120
+)
+
+func (c *column) add(color ink, text string) {
+	text = escape.Terminal(text)
+	c.cells, c.width = append(c.cells, cell{text, color}), max(c.width, min(widthOf(text), mostColumnWidth))
+}
+
+func (g grid) width() int {
+	total := -columnGap
+	for _, column := range g {
+		total += column.width + columnGap
+	}
+	return total
+}
+
+// fit narrows the grid to a number of columns, as far as it can.
+func (g grid) fit(columns int) grid {
+	at := slices.IndexFunc(g, func(c *column) bool { return c.elastic })
+	if at < 0 {
+		return g
+	}
+	names := g[at]
+	whole := names.width
+	names.width = min(whole, fairNameWidth)
+	for g.width() > columns {
+		sparest := slices.MaxFunc(g, func(a, b *column) int { return a.spare - b.spare })
+		if sparest.spare == 0 {
+			break
+		}
+		g = slices.DeleteFunc(g, func(c *column) bool { return c == sparest })
+	}
+	names.width = min(whole, max(names.width+columns-g.width(), leastNameWidth))
+	return g
+}
+
+func (p *page) grid(margin string, columns grid) {
+	columns = slices.DeleteFunc(columns, func(c *column) bool { return c.width == 0 })
+	if len(columns) == 0 {
+		return
+	}
+	if p.Width > 0 {
+		columns = columns.fit(p.Width - len(margin))
+	}
+	for line := range columns[0].cells {
+		p.paint(plain, margin)
+		for _, column := range columns {
+			p.cell(column, column.cells[line])
+		}
+		p.endLine()
+	}
+}
+
+func (p *page) cell(column *column, cell cell) {
+	if column.elastic && p.Width > 0 {
+		cell.text = shorten(cell.text, column.width)
+	}
+	padding := max(column.width-widthOf(cell.text), 0)
+	if column.right {
+		p.pad(padding)
+		padding = 0
+	}
+	p.paint(cell.ink, cell.text)
+	p.pad(padding + columnGap)
+}

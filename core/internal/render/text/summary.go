@@ -1,0 +1,98 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/units"
+)
+
+// How many warnings or notes fit on the first screen.
+const mostSentences = 8
+
+// Summary returns the first screen about an input. The function spell writes a hint
+// as the user would type it; where it is nil, hints are left out.
+func Summary(summary *breakdown.Summary, highlights []*breakdown.Ranking, spell func(breakdown.Hint) string, style Style) []byte {
+	p := page{Style: style}
+	p.line(bold, summary.Name)
+	p.facts(summary.Facts)
+	p.gap()
+	p.totals(summary.Totals)
+	for _, ranking := range highlights {
+		p.highlight(ranking)
+	}
+	p.section(yellow, "Warnings", firstSentences(summary.Warnings))
+	p.section(bold, "Notes", firstSentences(summary.Notes))
+	if spell != nil {
+		p.hints(summary.Hints, spell)
+	}
+	return p.b
+}
+
+func firstSentences(sentences []string) []string {
+	if len(sentences) <= mostSentences+1 {
+		return sentences
+	}
+	return append(sentences[:mostSentences:mostSentences], fmt.Sprintf("And %d more, which --json lists.", len(sentences)-mostSentences))
+}
+
+func (p *page) facts(facts []breakdown.Fact) {
+	labels, texts := &column{}, &column{elastic: true}
+	for i, fact := range facts {
+		if i > 0 && facts[i-1].Label == fact.Label {
+			fact.Label = ""
+		}
+		labels.add(dim, fact.Label)
+		texts.add(plain, fact.Text)
+	}
+	p.grid(indent, grid{labels, texts})
+}
+
+func (p *page) totals(totals []breakdown.Total) {
+	titles, figures, digits, remarks := &column{}, &column{right: true}, &column{right: true}, &column{}
+	for _, total := range totals {
+		if total.Detail {
+			continue
+		}
+		titles.add(plain, total.Title)
+		if total.Complete() {
+			figures.add(bold, total.Format(total.Value))
+		} else {
+			figures.add(yellow, total.Format(total.Value))
+		}
+		if total.Known() && !total.Unit.IsTime() {
+			digits.add(plain, units.Full(total.Amount))
+		} else {
+			digits.add(plain, "")
+		}
+		remarks.add(dim, total.Remark)
+	}
+	p.grid(indent, grid{titles, figures, digits, remarks})
+}
+
+// highlight leaves out the rows that cost nothing.
+func (p *page) highlight(ranking *breakdown.Ranking) {
+	costly := *ranking
+	costly.Shown = slices.DeleteFunc(slices.Clone(ranking.Shown), func(row breakdown.Row) bool {
+		return !slices.ContainsFunc(ranking.Table.Ranking, func(metric int) bool { return row.Values[metric].Amount > 0 })
+	})
+	if len(costly.Shown) > 0 {
+		p.gap()
+		p.grid(indent, rankingGrid(&costly, costly.Shown))
+	}
+}
+
+func (p *page) hints(hints []breakdown.Hint, spell func(breakdown.Hint) string) {
+	if len(hints) == 0 {
+		return
+	}
+	commands, purposes := &column{}, &column{}
+	for _, hint := range hints {
+		commands.add(cyan, spell(hint))
+		purposes.add(dim, "# "+hint.Purpose)
+	}
+	p.gap()
+	p.line(bold, "Next")
+	p.grid(indent, grid{commands, purposes})
+}

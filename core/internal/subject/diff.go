@@ -1,0 +1,80 @@
+package subject
+
+import (
+	"io"
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/render/document"
+	"tfprof/core/internal/render/text"
+)
+
+func (s *Subject) writeDiff(destination io.Writer, request *Request) (Outcome, error) {
+	comparison, err := s.compare(request)
+	if err != nil {
+		return Outcome{}, err
+	}
+	warnings := slices.Concat(attributed(comparison.Before), attributed(comparison.After))
+	outcome := Outcome{Warnings: unlessIn(request.Format, warnings), OverBudget: comparison.Fails()}
+	for _, verdict := range comparison.Verdicts {
+		if warning := verdictWarning(&verdict); warning != "" {
+			outcome.Warnings = append(outcome.Warnings, warning)
+		}
+	}
+	if request.Format == Text {
+		return outcome, writeText(destination, text.Diff(comparison, request.Style))
+	}
+	return outcome, writeData(destination, request.Format, document.OfComparison(comparison, warnings))
+}
+
+func (s *Subject) compare(request *Request) (*breakdown.Comparison, error) {
+	if request.Baseline == nil {
+		return nil, misusef("a diff needs a second input to compare with")
+	}
+	diff, err := breakdown.Compare(request.Baseline.Summary(), s.Summary())
+	if err != nil {
+		return nil, err
+	}
+	comparison := &breakdown.Comparison{Diff: diff}
+	for _, budget := range request.Budgets {
+		verdict, err := diff.Check(budget, request.AcceptBounds)
+		if err != nil {
+			return nil, misuse{err}
+		}
+		comparison.Verdicts = append(comparison.Verdicts, verdict)
+	}
+	after, order, err := s.rows(request, s.Groupings()[0])
+	if err != nil {
+		return nil, err
+	}
+	before, _, err := request.Baseline.rows(request, after.Grouping)
+	if err != nil {
+		return nil, err
+	}
+	comparison.Table = breakdown.CompareTables(before, after)
+	if comparison.Shown, comparison.Metric, err = comparison.Table.Rank(order, request.Limit); err != nil {
+		return nil, misuse{err}
+	}
+	return comparison, nil
+}
+
+func attributed(summary *breakdown.Summary) (warnings []string) {
+	for _, warning := range summary.Warnings {
+		warnings = append(warnings, summary.Name+": "+warning)
+	}
+	return warnings
+}
+
+func verdictWarning(verdict *breakdown.Verdict) string {
+	switch known := verdict.Total.After.Known() && verdict.Limit.Known(); {
+	case verdict.Outcome == breakdown.Over:
+		return "over budget: " + verdict.Reason()
+	case verdict.Outcome == breakdown.Undecided && known:
+		return "a lower bound cannot settle a budget: " + verdict.Reason() + "; --accept-lower-bounds compares what was counted"
+	case verdict.Outcome == breakdown.Undecided:
+		return "an unknown total cannot settle a budget: " + verdict.Reason()
+	case !verdict.Total.After.Complete():
+		return "only what was counted is within the budget: " + verdict.Reason()
+	}
+	return ""
+}

@@ -1,0 +1,115 @@
+package subject
+
+import (
+	"io"
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/render/document"
+	"tfprof/core/internal/render/pprof"
+	"tfprof/core/internal/render/text"
+	"tfprof/core/internal/render/timeline"
+)
+
+// How many rows of each table a summary shows.
+const highlightRows = 5
+
+func writeData(destination io.Writer, format Format, report document.Report) error {
+	if format == CSV {
+		return report.CSV.WriteCSV(destination)
+	}
+	return report.JSON.WriteJSON(destination)
+}
+
+func writeText(destination io.Writer, text []byte) error {
+	_, err := destination.Write(text)
+	return err
+}
+
+func (s *Subject) writeSummary(destination io.Writer, request *Request) (Outcome, error) {
+	summary := s.Summary()
+	if request.Format != Text {
+		return Outcome{Warnings: unlessIn(request.Format, summary.Warnings)}, writeData(destination, request.Format, document.OfSummary(summary))
+	}
+	highlights := make([]*breakdown.Ranking, len(summary.Highlights))
+	for i, grouping := range summary.Highlights {
+		var err error
+		if highlights[i], err = breakdown.Rank(s.Table(grouping), "", highlightRows); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return Outcome{}, writeText(destination, text.Summary(summary, highlights, request.Spell, request.Style))
+}
+
+// unlessIn returns the warnings that are for stderr, since the format has no place for them.
+func unlessIn(format Format, warnings []string) []string {
+	if format == JSON {
+		return nil
+	}
+	return warnings
+}
+
+// rows returns the table that a request means, and the order that it asks for.
+func (s *Subject) rows(request *Request, usual breakdown.Grouping) (table *breakdown.Table, order string, err error) {
+	groupings := s.Groupings()
+	if found := breakdown.FindGrouping(groupings, request.By); found >= 0 {
+		return toDepth(s.Table(groupings[found]), request.Depth), request.Sort, nil
+	}
+	switch table = toDepth(s.Table(usual), request.Depth); {
+	case request.By == "":
+		return table, request.Sort, nil
+	case request.Sort == "" && table.Sorts(request.By):
+		return table, request.By, nil
+	}
+	return nil, "", misusef("a %s has no rows by %.40q; choose from %s, and sort them with --sort %s",
+		s.Summary().Kind, request.By, joined(breakdown.Names(groupings)), joined(breakdown.Keys(table.Metrics)))
+}
+
+func toDepth(table *breakdown.Table, depth int) *breakdown.Table {
+	if depth == 0 {
+		return table
+	}
+	return table.ToDepth(depth)
+}
+
+func (s *Subject) writeTop(destination io.Writer, request *Request) (Outcome, error) {
+	table, order, err := s.rows(request, s.Groupings()[0])
+	if err != nil {
+		return Outcome{}, err
+	}
+	ranking, err := breakdown.Rank(table, order, request.Limit)
+	if err != nil {
+		return Outcome{}, misuse{err}
+	}
+	summary := s.Summary()
+	outcome := Outcome{Warnings: unlessIn(request.Format, slices.Concat(summary.Warnings, summary.Notes))}
+	if request.Format == Text {
+		return outcome, writeText(destination, text.Top(ranking, request.Style))
+	}
+	return outcome, writeData(destination, request.Format, document.OfRanking(summary, ranking))
+}
+
+func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome, error) {
+	summary := s.Summary()
+	if source, timed := s.Source.(timeliner); timed && request.Format == Perfetto {
+		warnings, err := source.writeTimeline(destination)
+		return Outcome{Warnings: slices.Concat(summary.Warnings, warnings)}, err
+	}
+	table, order, err := s.rows(request, breakdown.Finest(s))
+	if err != nil {
+		return Outcome{}, err
+	}
+	ranking, err := breakdown.Rank(table, order, 0)
+	if err != nil {
+		return Outcome{}, misuse{err}
+	}
+	if request.Format == Pprof {
+		return Outcome{Warnings: summary.Warnings}, pprof.WriteTable(destination, summary, table, ranking.Metric)
+	}
+	if metric := &table.Metrics[ranking.Metric]; metric.Fold != breakdown.Sum {
+		return Outcome{}, misusef("%s does not add up, so it cannot be drawn as a length; choose another figure", metric.Key)
+	}
+	scale, err := timeline.WriteTable(destination, table, ranking.Metric)
+	warning := "a " + summary.Kind + " has no times, so in this chart " + scale
+	return Outcome{Warnings: append(slices.Clone(summary.Warnings), warning)}, err
+}

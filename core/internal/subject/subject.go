@@ -1,0 +1,70 @@
+// Package subject opens any input that tfprof reads, and writes any report on it in any format.
+// The command, the C library and Python are adapters over Open and Subject.Write.
+//
+// A new kind of input needs an entry in loaders, and a breakdown.Source. That gives it summary, top,
+// diff, export and the HTML page. It may implement viewer and timeliner for the rest.
+package subject
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/profiler"
+)
+
+// ErrMisuse matches, by errors.Is, an error that lies in the request and not in the input.
+var ErrMisuse = errors.New("misuse")
+
+type misuse struct{ error }
+
+func (m misuse) Unwrap() []error { return []error{m.error, ErrMisuse} }
+
+func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
+
+// Options say how to analyse an input. One that does not apply to the input is an error.
+type Options struct {
+	// Model says how to call a model.
+	Model cost.Options
+	// Step picks one step of a profile. Nil, like a negative one, stands for the mean.
+	Step *int64
+	// Checkpoint is where the views find the values of variables, if not with the model.
+	Checkpoint string
+}
+
+// An analyser is a loaded input. It may be called many times.
+type analyser func(name string, options Options) (breakdown.Source, error)
+
+// A viewer is a Source that has TensorFlow's views.
+type viewer interface {
+	profiler() (*profiler.Profiler, error)
+}
+
+// A timeliner is a Source that knows when things happened. It writes them for Perfetto.
+type timeliner interface {
+	writeTimeline(io.Writer) (warnings []string, err error)
+}
+
+// A Subject is an analysed input. It holds no file open, and is not safe for concurrent use.
+type Subject struct {
+	breakdown.Source
+
+	name    string
+	options Options
+	analyse analyser
+}
+
+// With returns the same input under other options, without reading it again.
+func (s *Subject) With(options Options) (*Subject, error) {
+	if s.Source != nil && reflect.DeepEqual(options, s.options) {
+		return s, nil
+	}
+	source, err := s.analyse(s.name, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Subject{source, s.name, options, s.analyse}, nil
+}
