@@ -7,6 +7,7 @@ import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 THEIR_MODULES = [
+    "profiler.protobuf.xplane",
     "profiler.tfprof_log",
     "profiler.tfprof_options",
     "profiler.tfprof_output",
