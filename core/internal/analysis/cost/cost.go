@@ -4,11 +4,131 @@ package cost
 
 import (
 	"errors"
+	"fmt"
 
+	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 )
 
+var errOverflow = errors.New("the counts overflow 64 bits; check --batch, --input and --trips")
+
+// An analysis turns one trace into one Result.
+type analysis struct {
+	*Result
+	*entry
+	trace *shapes.Trace
+
+	// These are indexed like the trace's steps, rows and regions.
+	steps      []stepFacts
+	rowFacts   []rowFacts
+	regionRuns []int64
+	tensors    tensors
+	names      uniqueNames
+
+	overflow bool
+}
+
+type stepFacts struct {
+	live, backward bool
+	// runs is zero for a step that is dead, or in an arm or loop body that is not counted.
+	runs int64
+	work work
+	// row is the step's own row or, if it only carries a value, that of its source. It may be None.
+	row int32
+}
+
 // Analyze counts a model. It may be called many times on one Program, also concurrently.
-func Analyze(*program.Program, Options) (*Result, error) {
-	return nil, errors.ErrUnsupported
+func Analyze(p *program.Program, options Options) (*Result, error) {
+	if p.Format == program.Checkpoint {
+		return analyzeCheckpoint(p)
+	}
+	entry, err := newEntry(p, options)
+	if err != nil {
+		return nil, err
+	}
+	trace, err := shapes.Infer(entry.module, entry.request())
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := entry.resolveOutputs(trace)
+	if err != nil {
+		return nil, err
+	}
+	a := count(entry, trace, outputs)
+	if err := errors.Join(a.checkInputs(), a.checkTrips()); err != nil {
+		return nil, err
+	}
+	if err := a.checkFaults(); err != nil {
+		return nil, err
+	}
+	if a.overflow {
+		return nil, errOverflow
+	}
+	return a.Result, nil
+}
+
+func count(entry *entry, trace *shapes.Trace, outputs []output) *analysis {
+	a := &analysis{
+		Result: &Result{Source: entry.source}, entry: entry, trace: trace,
+		steps: make([]stepFacts, len(trace.Steps)),
+	}
+	a.findLive(outputs)
+	a.measureSteps()
+	a.chooseArms()
+	a.tensors = a.findBuffers()
+	a.buildRows()
+	a.describePorts(outputs)
+	a.findParameters()
+	a.sumPasses()
+	a.measureMemory(outputs)
+	a.findLayers()
+	a.listLoops()
+	a.listUncounted()
+	return a
+}
+
+func (a *analysis) notef(format string, args ...any) {
+	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
+}
+
+// add and multiply take sizes that are not negative, and record an overflow.
+func (a *analysis) add(x, y int64) int64 {
+	if x+y < 0 {
+		a.overflow = true
+		return 0
+	}
+	return x + y
+}
+
+func (a *analysis) multiply(x, y int64) int64 {
+	product, ok := program.Multiply(x, y)
+	if !ok {
+		a.overflow = true
+		return 0
+	}
+	return product
+}
+
+// accumulate adds some runs of a figure to a total. What is unknown stays so.
+func (a *analysis) accumulate(total *Count, each Count, runs int64) {
+	if !total.Known() || !each.Known() {
+		*total = Unknown
+		return
+	}
+	*total = Count(a.add(int64(*total), a.multiply(int64(each), runs)))
+}
+
+// node returns a step's node, or nil.
+func (a *analysis) node(step int32) *program.Node {
+	if site := a.trace.Steps[step].Site; site != shapes.None {
+		return a.trace.Sites[site].Node
+	}
+	return nil
+}
+
+func (a *analysis) path(step int32) string {
+	if site := a.trace.Steps[step].Site; site != shapes.None {
+		return a.trace.Sites[site].Path
+	}
+	return ""
 }

@@ -29,8 +29,8 @@ func (c Count) MarshalJSON() ([]byte, error) {
 // None stands where an index points at nothing.
 const None = -1
 
-// A Result is all that is known of a model's cost. It is plain data in a stable order, and
-// shares no memory with the file. Names come from the file and may hold any character.
+// A Result is all that is known of a model's cost. It is plain data in a stable order.
+// Names come from the file and may hold any character.
 // The Result of a checkpoint has only Source, Weights, Parameters, Layers, Notes and one Row
 // for each parameter; its Forward is nil.
 type Result struct {
@@ -42,6 +42,7 @@ type Result struct {
 	Backward *Totals
 
 	// Rows has each live node once for each place that calls it, in execution order.
+	// A plain call has no row: its function's nodes stand in its place.
 	Rows []Row
 	// Layers is in the order of execution too. Every row belongs to exactly one layer.
 	Layers     []Layer

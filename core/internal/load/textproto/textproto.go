@@ -42,12 +42,15 @@ func FirstField(data []byte) string {
 }
 
 // Unmarshal parses text in UTF-8 or UTF-16, with or without a byte order mark.
-func Unmarshal(data []byte, message proto.Message) error {
+func Unmarshal(data []byte, message proto.Message) error { return unmarshal(data, message, false) }
+
+func unmarshal(data []byte, message proto.Message, skipUnknown bool) error {
 	text, err := toUTF8(data)
 	if err != nil {
 		return err
 	}
-	if err := (prototext.UnmarshalOptions{RecursionLimit: MaxNesting}).Unmarshal(text, message); err != nil {
+	options := prototext.UnmarshalOptions{RecursionLimit: MaxNesting, DiscardUnknown: skipUnknown}
+	if err := options.Unmarshal(text, message); err != nil {
 		// The library varies the space after its prefix on purpose.
 		return errors.New(strings.TrimLeft(strings.TrimPrefix(err.Error(), "proto:"), " \u00a0"))
 	}
@@ -56,7 +59,16 @@ func Unmarshal(data []byte, message proto.Message) error {
 
 // ToBinary parses text into message and returns its wire form.
 func ToBinary(data []byte, message proto.Message) ([]byte, error) {
-	if err := Unmarshal(data, message); err != nil {
+	return toBinary(data, message, false)
+}
+
+// KnownToBinary is ToBinary for a message of which our schema has only some fields.
+func KnownToBinary(data []byte, message proto.Message) ([]byte, error) {
+	return toBinary(data, message, true)
+}
+
+func toBinary(data []byte, message proto.Message, skipUnknown bool) ([]byte, error) {
+	if err := unmarshal(data, message, skipUnknown); err != nil {
 		return nil, err
 	}
 	return proto.MarshalOptions{Deterministic: true}.Marshal(message)

@@ -1,0 +1,37 @@
+package cost
+
+import (
+	"path"
+	"slices"
+
+	"tfprof/core/internal/model/program"
+)
+
+// analyzeCheckpoint counts the tensors of a checkpoint that look like weights.
+func analyzeCheckpoint(p *program.Program) (*Result, error) {
+	a := &analysis{names: uniqueNames{}, Result: &Result{
+		Source:  Source{Format: p.Format, Path: p.Path, Batch: Unknown, BatchOrigin: NoBatch},
+		Weights: Weights{Estimated: true},
+	}}
+	weights := slices.DeleteFunc(slices.Clone(p.Stored), isBookkeeping)
+	layers := map[string]int{}
+	for _, v := range weights {
+		row := a.rowFor(&stored{Variable: v, step: None})
+		a.addParameter(v, row)
+		scope := path.Dir(v.Name)
+		if scope == "." {
+			scope = v.Name
+		}
+		a.Rows[row].Layer = a.layerNamed(layers, scope)
+	}
+	a.sumWeights()
+	a.sumLayers()
+	a.notef("A checkpoint holds no graph, so it gives only an estimate of the parameters. Open the model for its cost.")
+	if left := len(p.Stored) - len(weights); left > 0 {
+		a.notef("%d tensors look like optimizer state, counters or random state, and were left out.", left)
+	}
+	if a.overflow {
+		return nil, errOverflow
+	}
+	return a.Result, nil
+}

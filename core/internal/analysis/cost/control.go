@@ -1,0 +1,175 @@
+package cost
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+)
+
+// A regionWork is the work of one run of a region, with the regions inside it.
+type regionWork struct {
+	macs, flops int64
+	live        bool
+	// macsAtLeast is set if the MACs of one of its steps are unknown.
+	macsAtLeast bool
+}
+
+// chooseArms picks the arm that counts in each branch, and so finds how often each step runs.
+func (a *analysis) chooseArms() {
+	regions := a.trace.Regions
+	works := make([]regionWork, len(regions))
+	for i, facts := range a.steps {
+		if facts.live {
+			a.addWork(&works[a.trace.Steps[i].Region], regionWork{facts.work.macs.OrZero(), facts.work.flops.OrZero(), true, !facts.work.macs.Known()}, 1)
+		}
+	}
+	times := make([]int64, len(regions))
+	for i, region := range regions {
+		times[i] = region.Times
+	}
+	counted := make([]int, len(a.trace.Choices))
+	// Going backwards meets a region after all inside it. The arms of a choice follow each other.
+	for region, next := len(regions)-1, len(counted)-1; region > 0; region-- {
+		if next >= 0 && int(a.trace.Choices[next].Arms[len(a.trace.Choices[next].Arms)-1]) == region {
+			choice := &a.trace.Choices[next]
+			counted[next] = costliestArm(choice, works)
+			for arm, id := range choice.Arms {
+				if arm != counted[next] {
+					times[id] = 0
+				}
+			}
+			next--
+		}
+		a.addWork(&works[regions[region].Parent], works[region], times[region])
+	}
+	a.regionRuns = times
+	for i := 1; i < len(regions); i++ {
+		times[i] = a.multiply(times[i], times[regions[i].Parent])
+	}
+	for i := range a.steps {
+		if a.steps[i].live {
+			a.steps[i].runs = times[a.trace.Steps[i].Region]
+		}
+	}
+	a.listBranches(works, counted)
+}
+
+func (a *analysis) addWork(total *regionWork, part regionWork, times int64) {
+	total.macs = a.add(total.macs, a.multiply(part.macs, times))
+	total.flops = a.add(total.flops, a.multiply(part.flops, times))
+	total.live = total.live || part.live
+	total.macsAtLeast = total.macsAtLeast || part.macsAtLeast && times > 0
+}
+
+// costliestArm goes by MACs, then by FLOPs. An arm whose MACs are unknown comes first,
+// so that what it lacks is reported.
+func costliestArm(choice *shapes.Choice, works []regionWork) int {
+	if choice.Taken != shapes.None {
+		return choice.Taken
+	}
+	best := 0
+	for arm, region := range choice.Arms {
+		this, that := works[region], works[choice.Arms[best]]
+		if this.macsAtLeast != that.macsAtLeast {
+			if this.macsAtLeast {
+				best = arm
+			}
+		} else if cmp.Or(cmp.Compare(this.macs, that.macs), cmp.Compare(this.flops, that.flops)) >= 0 {
+			best = arm
+		}
+	}
+	return best
+}
+
+func (a *analysis) listBranches(works []regionWork, counted []int) {
+	listed := map[string]bool{}
+	var open []string
+	for i, choice := range a.trace.Choices {
+		branch := Branch{Name: choice.Path, Counted: counted[i], Constant: choice.Taken != shapes.None}
+		computes := false
+		for arm, region := range choice.Arms {
+			name := strconv.Itoa(arm)
+			if choice.Boolean {
+				name = strconv.FormatBool(arm == 1)
+			}
+			branch.Arms = append(branch.Arms, Arm{name, works[region].macs, works[region].flops})
+			computes = computes || works[region].flops > 0
+		}
+		// Branches that compute nothing are mostly the guards of assertions.
+		if !computes || listed[branch.Name] || a.regionRuns[choice.Arms[counted[i]]] == 0 {
+			continue
+		}
+		listed[branch.Name], a.Branches = true, append(a.Branches, branch)
+		if !branch.Constant {
+			open = append(open, branch.Name)
+		}
+	}
+	if len(open) > 0 {
+		a.notef("The data picks the branch at %s, so the costliest was counted.", quoteSome(open))
+	}
+}
+
+// givenTrips looks up a loop by its name, then by the scopes around it.
+func (e *entry) givenTrips(loop string) (int64, bool) {
+	for {
+		if trips, given := e.options.Trips[loop]; given || loop == "" {
+			return trips, given
+		}
+		loop = loop[:max(strings.LastIndexByte(loop, '/'), 0)]
+	}
+}
+
+func (a *analysis) listLoops() {
+	byName := map[string]int{}
+	var assumed []string
+	for _, loop := range a.trace.Loops {
+		gate := a.steps[loop.Gate]
+		if gate.runs == 0 {
+			continue
+		}
+		listed := Loop{loop.Path, loop.Trips, []TripsOrigin{TripsSolved, TripsGiven, TripsAssumed}[loop.Origin], Count(loop.Limit)}
+		if loop.Origin == shapes.Assumed {
+			totals := a.totalsOf(gate.backward)
+			totals.MACsAtLeast, totals.FLOPsAtLeast, totals.BytesAtLeast = true, true, true
+		}
+		i, seen := byName[loop.Path]
+		switch {
+		case !seen:
+			byName[loop.Path], a.Loops = len(a.Loops), append(a.Loops, listed)
+		case loop.Origin != shapes.Solved || a.Loops[i].Origin == TripsSolved && loop.Trips > a.Loops[i].Trips:
+			a.Loops[i] = listed
+		}
+	}
+	for _, loop := range a.Loops {
+		if loop.Origin == TripsAssumed {
+			assumed = append(assumed, loop.Name)
+		}
+	}
+	if len(assumed) > 0 {
+		a.notef("The graph does not fix how often %s runs, so one trip was counted. Give the number with --trips.", quoteSome(assumed))
+	}
+}
+
+// checkTrips refuses a named trip count that no loop took.
+func (a *analysis) checkTrips() error {
+	var open []string
+	for _, loop := range a.Loops {
+		if loop.Origin != TripsSolved {
+			open = append(open, loop.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.options.Trips)) {
+		inside := func(loop string) bool { return loop == name || strings.HasPrefix(loop, name+"/") }
+		if name == "" && len(open) == 0 {
+			a.notef("No loop is ended by the data, so --trips changes nothing.")
+		} else if name != "" && !slices.ContainsFunc(open, inside) {
+			return fmt.Errorf("no loop that the data ends is named %q; %s", name, choices("--trips", open))
+		}
+	}
+	return nil
+}

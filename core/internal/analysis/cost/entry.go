@@ -1,0 +1,216 @@
+package cost
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+	"tfprof/core/internal/model/program"
+)
+
+// An entry is the way in which a model is called: its graph, its inputs and its outputs.
+type entry struct {
+	options   Options
+	module    *program.Module
+	signature program.Signature
+	// source has what is known before the graph is run.
+	source Source
+
+	inputs []input
+	batch  int64
+	// roots are the outputs in the module's graph, and inner those that only rows or layers can name.
+	roots []root
+	inner []string
+	// training are the nodes that a TF1 graph's backward pass ends in, if that is wanted.
+	training []program.Edge
+}
+
+type root struct {
+	name string
+	edge program.Edge
+}
+
+// An output is a tensor that the count starts from.
+type output struct {
+	name string
+	ref  shapes.Ref
+}
+
+func newEntry(p *program.Program, options Options) (*entry, error) {
+	module, err := pickModule(p.Modules, options.Tags)
+	if err != nil {
+		return nil, err
+	}
+	e := &entry{options: options, module: module}
+	e.source = Source{Format: p.Format, Path: p.Path, Version: module.Version, Tags: module.Tags}
+	for _, step := range []func() error{e.checkOptions, e.pickSignature, e.pickRoots, e.bindInputs} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+func (e *entry) checkOptions() error {
+	if e.options.Batch < 0 {
+		return fmt.Errorf("--batch must be positive, not %d", e.options.Batch)
+	}
+	for _, trips := range e.options.Trips {
+		if trips < 0 {
+			return fmt.Errorf("--trips must not be negative, as %d is", trips)
+		}
+	}
+	return nil
+}
+
+func pickModule(modules []*program.Module, tags []string) (*program.Module, error) {
+	wanted := tags
+	if len(tags) == 0 {
+		wanted = []string{"serve"}
+	}
+	sorted := func(tags []string) []string { return slices.Compact(slices.Sorted(slices.Values(tags))) }
+	var offered []string
+	for _, module := range modules {
+		if slices.Equal(sorted(module.Tags), sorted(wanted)) {
+			return module, nil
+		}
+		if len(module.Tags) > 0 {
+			offered = append(offered, strings.Join(module.Tags, ","))
+		}
+	}
+	if len(tags) > 0 || len(modules) == 0 {
+		return nil, fmt.Errorf("no graph has the tags %q; %s", strings.Join(tags, ","), choices("--tags", offered))
+	}
+	serving := slices.IndexFunc(modules, func(m *program.Module) bool { return slices.Contains(m.Tags, "serve") })
+	return modules[max(serving, 0)], nil
+}
+
+// choices words what a flag may be set to.
+func choices(flag string, names []string) string {
+	if len(names) == 0 {
+		return "the file has none, so leave out " + flag
+	}
+	return "give " + flag + " one of " + quoteSome(names)
+}
+
+func quoteSome(names []string) string {
+	const most = 8
+	quoted := make([]string, 0, most+1)
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func (e *entry) pickSignature() error {
+	var names []string
+	for _, signature := range e.module.Signatures {
+		names = append(names, signature.Name)
+	}
+	picked := slices.Index(names, e.options.Signature)
+	if e.options.Signature == "" {
+		if picked = slices.Index(names, "serving_default"); picked < 0 {
+			picked = max(slices.Index(names, "serve"), 0)
+		}
+	} else if picked < 0 {
+		return fmt.Errorf("there is no signature %q; %s", e.options.Signature, choices("--signature", names))
+	}
+	if len(names) > 0 {
+		e.signature, e.source.Signature = e.module.Signatures[picked], names[picked]
+		e.source.OtherSignatures = slices.Delete(names, picked, picked+1)
+	} else if e.source.Format == program.SavedModel && holdsOnlySavers(e.module) {
+		return fmt.Errorf("this SavedModel has no signature; save it with signatures=..., or with Keras's model.export")
+	}
+	return nil
+}
+
+func (e *entry) pickRoots() error {
+	graph := e.module.Graph
+	var defaults []root
+	for _, port := range e.signature.Outputs {
+		edge, found := graph.FindTensor(port.Tensor)
+		if !found {
+			return fmt.Errorf("signature %q returns %q, which the graph lacks; export the model again", e.signature.Name, port.Tensor)
+		}
+		defaults = append(defaults, root{port.Key, edge})
+	}
+	for _, name := range e.options.Outputs {
+		if key := slices.IndexFunc(defaults, func(r root) bool { return r.name == name }); key >= 0 {
+			e.roots = append(e.roots, defaults[key])
+		} else if edge, found := graph.FindTensor(name); found {
+			e.roots = append(e.roots, root{name, edge})
+		} else {
+			e.inner = append(e.inner, name)
+		}
+	}
+	survey := newSurvey(e.module)
+	if e.source.HasBackward = survey.hasGradients; e.options.Backward && survey.hasGradients {
+		e.training = survey.trainingRoots()
+	}
+	if len(e.roots) > 0 && len(e.inner) == 0 {
+		return nil
+	}
+	if len(defaults) == 0 {
+		e.source.OutputsGuessed = len(e.options.Outputs) == 0
+		for _, node := range survey.guessOutputs() {
+			defaults = append(defaults, root{graph.Nodes[node].Name, program.Edge{Node: node}})
+		}
+	}
+	if len(defaults) == 0 {
+		return fmt.Errorf("the graph computes nothing but its initializers; name a tensor with --output")
+	}
+	e.roots = append(e.roots, defaults...)
+	return nil
+}
+
+func (e *entry) request() shapes.Request {
+	request := shapes.Request{Feeds: map[int32][]shapes.Value{}, Trips: e.givenTrips}
+	for _, root := range e.roots {
+		request.Roots = append(request.Roots, root.edge)
+	}
+	request.Roots = append(request.Roots, e.training...)
+	for _, in := range e.inputs {
+		request.Feeds[in.edge.Node] = append(request.Feeds[in.edge.Node], shapes.Value{DType: in.DType, Shape: in.Shape})
+	}
+	return request
+}
+
+// resolveOutputs finds the outputs in a trace. Rows and layers have names only after a first count.
+func (e *entry) resolveOutputs(trace *shapes.Trace) ([]output, error) {
+	outputs := make([]output, len(e.roots))
+	for i, root := range e.roots {
+		outputs[i] = output{root.name, trace.Roots[i]}
+	}
+	if len(e.inner) == 0 {
+		return outputs, nil
+	}
+	whole := count(e, trace, outputs)
+	outputs = outputs[:len(e.options.Outputs)-len(e.inner)]
+	for _, name := range e.inner {
+		ref, found := whole.findByName(name)
+		if !found {
+			return nil, fmt.Errorf("the model has no output, node or layer %q; give --output a name that `top` shows", name)
+		}
+		outputs = append(outputs, output{name, ref})
+	}
+	return outputs, nil
+}
+
+func (a *analysis) findByName(name string) (shapes.Ref, bool) {
+	layer := slices.IndexFunc(a.Layers, func(l Layer) bool { return l.Name == name })
+	for i, row := range slices.Backward(a.Rows) {
+		facts := a.rowFacts[i]
+		if row.Name == name && facts.step != None {
+			return shapes.Ref{Step: facts.step}, true
+		}
+		if row.Layer == layer && facts.layerOutput {
+			return shapes.Ref{Step: facts.step}, true
+		}
+	}
+	return shapes.Ref{}, false
+}

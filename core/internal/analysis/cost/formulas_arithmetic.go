@@ -1,0 +1,105 @@
+package cost
+
+import (
+	"math/bits"
+
+	"tfprof/core/internal/analysis/shapes"
+	"tfprof/core/internal/model/program"
+)
+
+// Ops without products whose arithmetic is more than one operation for each element.
+func arithmeticFormulas(t formulaTable) {
+	add := func(ops string, flops func(*meter) int64) { t.add(ops, formula{other: flops}) }
+	add("Rsqrt SquaredDifference", perOutput(2))
+	add("RsqrtGrad", perOutput(4))
+	add("AddN AccumulateNV2", func(m *meter) int64 { return perOutput(max(int64(len(m.inputs))-1, 0))(m) })
+	add("Softmax LogSoftmax", perOutput(5))
+	add("L2Loss", perInput(0, 2))
+	add("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", perInput(0, 8))
+	add(`TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin ScatterAdd ScatterSub ResourceScatterAdd
+		ResourceScatterSub ResourceScatterMul ResourceScatterDiv ResourceScatterNdAdd ResourceScatterNdSub`, perInput(2, 1))
+	add("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", perInput(1, 1))
+	for _, optimizer := range shapes.Optimizers() {
+		add("Apply"+optimizer.Name+" ResourceApply"+optimizer.Name, update(optimizer.FLOPs))
+	}
+
+	add("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", func(m *meter) int64 {
+		if m.Attr("is_training").Bool(true) {
+			return perOutput(6)(m)
+		}
+		return perOutput(2)(m)
+	})
+	add("BatchNormWithGlobalNormalization QuantizedBatchNormWithGlobalNormalization", perOutput(2))
+	add("QuantizedInstanceNorm", perOutput(6))
+	add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", perOutput(8))
+	add("LRN LRNGrad", func(m *meter) int64 {
+		return perOutput(m.sum(m.product(2, m.Attr("depth_radius").Int(5)), 5))(m)
+	})
+
+	add("MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax AvgPool AvgPool3D QuantizedMaxPool QuantizedAvgPool",
+		func(m *meter) int64 { return perOutput(m.window())(m) })
+	add("AvgPoolGrad AvgPool3DGrad", func(m *meter) int64 { return perInput(1, m.product(2, m.window()))(m) })
+	add("MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad MaxPoolGradWithArgmax",
+		func(m *meter) int64 { return perInput(1, m.sum(m.window(), 1))(m) })
+	add("Dilation2D", func(m *meter) int64 { return perOutput(m.product(2, m.leading(m.in(1), 1)))(m) })
+
+	// An interpolation costs a multiplication and an addition for each pixel that it mixes.
+	add(`ResizeBilinear QuantizedResizeBilinear CropAndResize ScaleAndTranslate ImageProjectiveTransformV2
+		ImageProjectiveTransformV3`, perOutput(8))
+	add("ResizeBicubic", perOutput(32))
+	add("ResizeBilinearGrad", perInput(0, 8))
+	add("ResizeBicubicGrad", perInput(0, 32))
+	add("ResizeArea", func(m *meter) int64 { return max(perInput(0, 2)(m), perOutput(2)(m)) })
+	add("RGBToHSV HSVToRGB AdjustContrastv2 Cross", perOutput(4))
+	add("AdjustHue AdjustSaturation", perOutput(8))
+
+	for axes, suffix := range []string{"", "2D", "3D"} {
+		add("FFT"+suffix+" IFFT"+suffix, func(m *meter) int64 { return m.fourier(m.out(0), axes+1) })
+		add("IRFFT"+suffix, func(m *meter) int64 { return m.fourier(m.out(0), axes+1) / 2 })
+		add("RFFT"+suffix, func(m *meter) int64 { return m.realFourier(axes + 1) })
+	}
+	add("AudioSpectrogram", func(m *meter) int64 { return m.realFourier(1) })
+	add("Mfcc", func(m *meter) int64 {
+		return m.sum(perInput(0, 4)(m), perOutput(m.product(2, m.Attr("filterbank_channel_count").Int(40)))(m))
+	})
+
+	// Factoring a matrix of n rows costs about n operations for each of its elements.
+	cubic := func(m *meter) int64 { return perInput(0, m.in(0).Dim(-1))(m) }
+	add("Cholesky", func(m *meter) int64 { return cubic(m) / 3 })
+	add("MatrixDeterminant LogMatrixDeterminant", func(m *meter) int64 { return cubic(m) / 3 * 2 })
+	add("MatrixInverse", func(m *meter) int64 { return m.product(2, cubic(m)) })
+	add("MatrixTriangularSolve", func(m *meter) int64 { return perOutput(m.in(0).Dim(-1))(m) })
+	add("MatrixSolve", func(m *meter) int64 { return m.sum(cubic(m)/3*2, perOutput(m.product(2, m.in(0).Dim(-1)))(m)) })
+}
+
+func update(flops int64) func(*meter) int64 {
+	return func(m *meter) int64 {
+		shape := m.in(0)
+		if len(m.inputs) > 0 && m.inputs[0].Variable != nil {
+			shape = m.inputs[0].Variable.Shape
+		}
+		return m.product(flops, m.elements(shape))
+	}
+}
+
+func (m *meter) window() int64 {
+	return m.elements(shapes.Window(m.Attr("ksize").Ints(), m.inputs))
+}
+
+// fourier counts complex transforms over the last axes of a shape: 5 n log2(n) for n points.
+func (m *meter) fourier(s program.Shape, axes int) int64 {
+	points := int64(1)
+	for axis := range axes {
+		points = m.product(points, s.Dim(-1-axis))
+	}
+	return m.product(5, m.elements(s), int64(bits.Len64(uint64(max(points, 1)-1))))
+}
+
+// realFourier counts a transform of real input, whose output has half of the points and one more.
+func (m *meter) realFourier(axes int) int64 {
+	points := append(program.Shape{}, m.out(0)...)
+	if last := len(points) - 1; last >= 0 && points[last] > 1 {
+		points[last] = m.product(2, points[last]-1)
+	}
+	return m.fourier(points, axes) / 2
+}

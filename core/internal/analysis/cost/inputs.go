@@ -1,0 +1,199 @@
+package cost
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+	"tfprof/core/internal/model/program"
+)
+
+// An input is a tensor that is fed rather than computed. Those of one node follow each other.
+type input struct {
+	Port
+	edge     program.Edge
+	declared program.Shape
+	given    bool
+}
+
+// isSource reports whether a node is where data enters a graph.
+func isSource(node *program.Node) bool {
+	switch node.Op {
+	case "Placeholder", "PlaceholderV2":
+		return node.Attr("dtype").Type() != program.Resource && node.Name != "saver_filename"
+	case "PlaceholderWithDefault":
+		return len(node.Attr("shape").Shape()) > 0 && !node.Attr("shape").Shape().Known()
+	case "IteratorGetNext", "IteratorGetNextSync", "InfeedDequeue", "InfeedDequeueTuple":
+		return true
+	}
+	return strings.HasPrefix(node.Op, "QueueDequeue")
+}
+
+// The last version of the graph format that wrote a placeholder's unknown shape as a scalar's.
+const lastShapelessProducer = 21
+
+// addInputs makes all outputs of a node inputs, unless they are already.
+func (e *entry) addInputs(index int32, known map[program.Edge]int) {
+	if _, added := known[program.Edge{Node: index}]; added {
+		return
+	}
+	node := &e.module.Graph.Nodes[index]
+	declared := node.Attr("output_shapes").Shapes()
+	if s := node.Attr("shape").Shape(); len(s) > 0 || s != nil && e.module.Graph.Producer > lastShapelessProducer {
+		declared = []program.Shape{s}
+	}
+	if len(declared) == 0 {
+		declared = node.Attr("_output_shapes").Shapes()
+	}
+	types, _ := node.OutputTypes(nil)
+	for port := range max(len(types), 1) {
+		in := input{Port: Port{Name: node.Name}, edge: program.Edge{Node: index, Port: int32(port)}}
+		if len(types) > 1 {
+			in.Name += ":" + strconv.Itoa(port)
+		}
+		if port < len(types) {
+			in.DType = types[port]
+		}
+		if port < len(declared) {
+			in.declared = declared[port]
+		}
+		known[in.edge] = len(e.inputs)
+		e.inputs = append(e.inputs, in)
+	}
+}
+
+func (e *entry) bindInputs() error {
+	graph, known := e.module.Graph, map[program.Edge]int{}
+	for _, port := range e.signature.Inputs {
+		edge, found := graph.FindTensor(port.Tensor)
+		// An input with a scalar default, such as a training flag, keeps it.
+		if !found || graph.Nodes[edge.Node].Op == "PlaceholderWithDefault" && len(port.Shape) == 0 {
+			continue
+		}
+		e.addInputs(edge.Node, known)
+		if i, found := known[edge]; found {
+			e.inputs[i].Name = port.Key
+			e.inputs[i].declared, _ = shapes.Refine(e.inputs[i].declared, port.Shape)
+		}
+	}
+	named := len(e.inputs)
+	for i := range graph.Nodes {
+		if isSource(&graph.Nodes[i]) {
+			e.addInputs(int32(i), known)
+		}
+	}
+	if named == 0 {
+		named = len(e.inputs)
+	}
+	e.batch = e.options.Batch
+	for _, name := range slices.Sorted(maps.Keys(e.options.Inputs)) {
+		if err := e.override(name, named, known); err != nil {
+			return err
+		}
+	}
+	for i := range e.inputs {
+		in := &e.inputs[i]
+		if !in.given {
+			in.Shape = in.declared
+		}
+		if len(in.Shape) > 0 && in.Shape[0] == program.UnknownDim {
+			in.Shape = slices.Concat(program.Shape{max(e.batch, 1)}, in.Shape[1:])
+		}
+		if in.Shape.Overflows() {
+			return fmt.Errorf("the size of input %q, %v, overflows 64 bits; check --batch and --input", in.Name, in.Shape)
+		}
+	}
+	return nil
+}
+
+// override applies one entry of Options.Inputs. The first named inputs are the model's own.
+func (e *entry) override(name string, named int, known map[program.Edge]int) error {
+	index := slices.IndexFunc(e.inputs, func(in input) bool { return in.Name == name })
+	if edge, found := e.module.Graph.FindTensor(name); index < 0 && found {
+		e.addInputs(edge.Node, known)
+		if i, found := known[edge]; found {
+			index = i
+		}
+	}
+	if name == "" && named == 1 {
+		index = 0
+	}
+	if index < 0 {
+		var names []string
+		for _, in := range e.inputs[:named] {
+			names = append(names, in.Name)
+		}
+		return fmt.Errorf("there is no input %q; %s", name, choices("--input", names))
+	}
+	in, given := &e.inputs[index], e.options.Inputs[name]
+	shape, fits := shapes.Refine(in.declared, given)
+	if !fits || len(given) > program.MaxRank || slices.ContainsFunc(given, func(dim int64) bool { return dim < program.UnknownDim }) {
+		return fmt.Errorf("input %q has the shape %v, which --input cannot change to %v; only a ? can be set",
+			in.Name, in.declared, given)
+	}
+	in.Shape, in.given = shape, true
+	if e.batch == 0 && in.declared.Dim(0) == program.UnknownDim {
+		e.batch = max(shape.Dim(0), 0)
+	}
+	return nil
+}
+
+// usedInputs returns the inputs that a live step reads, or that are outputs.
+func (a *analysis) usedInputs() []input {
+	live := map[*program.Node]bool{}
+	for i := range a.trace.Steps {
+		if a.trace.Steps[i].Kind == shapes.Fed && a.steps[i].live {
+			live[a.node(int32(i))] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(a.inputs), func(in input) bool { return !live[&a.module.Graph.Nodes[in.edge.Node]] })
+}
+
+func (a *analysis) describePorts(outputs []output) {
+	source := &a.Source
+	source.Batch, source.BatchOrigin = Unknown, NoBatch
+	for _, in := range a.usedInputs() {
+		source.Inputs = append(source.Inputs, in.Port)
+		if !in.Shape.Known() {
+			a.notef("Input %q has the shape %v. Give its sizes with --input.", in.Name, in.Shape)
+		}
+		switch open := in.declared.Dim(0) == program.UnknownDim; {
+		case len(in.Shape) == 0:
+		case open && a.batch == 0:
+			source.Batch, source.BatchOrigin = 1, BatchDefaulted
+		case open:
+			source.Batch, source.BatchOrigin = Count(a.batch), BatchGiven
+		case source.BatchOrigin == NoBatch || source.BatchOrigin == BatchFixed && in.Shape[0] == a.batch:
+			source.Batch, source.BatchOrigin = Count(in.Shape[0]), BatchFixed
+		}
+	}
+	var names []string
+	for _, out := range outputs {
+		v := a.trace.Value(out.ref)
+		source.Outputs, names = append(source.Outputs, Port{out.name, Tensor{v.DType, v.Shape}}), append(names, out.name)
+	}
+	if source.OutputsGuessed && len(names) > 1 {
+		a.notef("The file names no outputs, so these were counted: %s. Choose with --output.", quoteSome(names))
+	}
+}
+
+// checkInputs refuses a batch that no input takes.
+func (a *analysis) checkInputs() error {
+	batch, fixed := a.options.Batch, None
+	for i, in := range a.Source.Inputs {
+		if in.Shape.Dim(0) == batch {
+			return nil
+		}
+		if len(in.Shape) > 0 && fixed == None {
+			fixed = i
+		}
+	}
+	if batch == 0 || fixed == None {
+		return nil
+	}
+	in := a.Source.Inputs[fixed]
+	return fmt.Errorf("input %q has the shape %v, which fixes the batch at %d; leave out --batch %d", in.Name, in.Shape, in.Shape[0], batch)
+}

@@ -1,0 +1,84 @@
+package cost
+
+import (
+	"slices"
+
+	"tfprof/core/internal/analysis/shapes"
+)
+
+// reach marks the steps that some steps depend on for data and, if effects is set, for order.
+func (a *analysis) reach(from []int32, effects bool) []bool {
+	reached := make([]bool, len(a.trace.Steps))
+	for stack := slices.Clone(from); len(stack) > 0; {
+		index := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; index == shapes.None || reached[index] {
+			continue
+		}
+		reached[index] = true
+		step := &a.trace.Steps[index]
+		stack = append(stack, step.Gate)
+		for _, ref := range step.Inputs {
+			stack = append(stack, ref.Step)
+		}
+		if effects {
+			stack = append(stack, step.After...)
+		}
+	}
+	return reached
+}
+
+// findLive marks the steps that count, and those of them that are not the forward pass.
+func (a *analysis) findLive(outputs []output) {
+	var results, training []int32
+	for _, out := range outputs {
+		results = append(results, out.ref.Step)
+	}
+	for _, ref := range a.trace.Roots[len(a.roots):] {
+		training = append(training, ref.Step)
+	}
+	// A call runs all of its effects, so a part of a model would drag in the rest. But a node
+	// without outputs, such as a train op, is wanted for nothing else.
+	effects := len(a.options.Outputs) == 0 ||
+		slices.ContainsFunc(results, func(step int32) bool { return a.trace.Steps[step].Kind == shapes.Control })
+	called := a.reach(results, effects)
+	forward, trained := a.forwardPart(called, results), a.reach(training, true)
+	for i := range a.steps {
+		backward := a.options.Backward && !forward[i] && (called[i] || trained[i])
+		a.steps[i] = stepFacts{live: forward[i] || backward, backward: backward, row: None}
+	}
+	switch {
+	case a.Source.HasBackward && !a.options.Backward:
+		a.notef("The graph has a backward pass. Show it with --backward.")
+	case !a.Source.HasBackward && a.options.Backward:
+		a.notef("The graph has no backward pass, so --backward adds nothing.")
+	}
+}
+
+// forwardPart takes the gradients and updates out of a call that trains.
+func (a *analysis) forwardPart(called []bool, results []int32) []bool {
+	var gradients []int32
+	tainted := make([]bool, len(called))
+	for i, step := range a.trace.Steps {
+		if called[i] && isGradient(a.path(int32(i))) {
+			gradients, tainted[i] = append(gradients, int32(i)), true
+		}
+		tainted[i] = tainted[i] || step.Gate != shapes.None && tainted[step.Gate] ||
+			slices.ContainsFunc(step.Inputs, func(ref shapes.Ref) bool { return tainted[ref.Step] })
+	}
+	if len(gradients) == 0 {
+		return called
+	}
+	a.Source.HasBackward = true
+	forward, computes := a.reach(results, false), false
+	for i, step := range a.trace.Steps {
+		computes = computes || forward[i] && step.Kind >= shapes.Elementwise
+	}
+	if !computes {
+		forward = a.reach(gradients, false)
+	}
+	// Gradients that the outputs are made of are part of the model, unless they are asked for apart.
+	for i := range forward {
+		forward[i] = forward[i] && (!tainted[i] || computes && !a.options.Backward)
+	}
+	return forward
+}

@@ -1,0 +1,180 @@
+package cost
+
+import (
+	"slices"
+
+	"tfprof/core/internal/analysis/shapes"
+	"tfprof/core/internal/model/program"
+)
+
+// tensors numbers the outputs of all steps, and knows whose memory each one uses.
+type tensors struct {
+	// first is the number of each step's first output, and has one more entry for the end.
+	first []int32
+	// buffers is by number: the output that first held that memory.
+	buffers []shapes.Ref
+}
+
+func (t tensors) number(ref shapes.Ref) (int32, bool) {
+	number := t.first[ref.Step] + ref.Port
+	return number, ref.Port >= 0 && number < t.first[ref.Step+1]
+}
+
+func (t tensors) buffer(ref shapes.Ref) shapes.Ref {
+	if number, exists := t.number(ref); exists {
+		return t.buffers[number]
+	}
+	return ref
+}
+
+func (a *analysis) findBuffers() tensors {
+	t := tensors{first: make([]int32, 1, len(a.steps)+1), buffers: make([]shapes.Ref, 0, len(a.steps))}
+	for i := range a.trace.Steps {
+		for port := range a.trace.Steps[i].Outputs {
+			ref := shapes.Ref{Step: int32(i), Port: int32(port)}
+			if shared, shares := a.sharedInput(ref); shares && shared.Step < ref.Step {
+				ref = t.buffer(shared)
+			}
+			t.buffers = append(t.buffers, ref)
+		}
+		t.first = append(t.first, int32(len(t.buffers)))
+	}
+	return t
+}
+
+// sharedInput returns the input whose memory an output uses.
+func (a *analysis) sharedInput(output shapes.Ref) (shapes.Ref, bool) {
+	step := &a.trace.Steps[output.Step]
+	if len(step.Inputs) == 0 || step.Kind != shapes.Alias && step.Kind != shapes.Append {
+		return output, false
+	}
+	switch op := a.trace.Op(output.Step); {
+	case op == "IdentityN" && int(output.Port) < len(step.Inputs):
+		return step.Inputs[output.Port], true
+	case hasAnyPrefix(op, "TensorArray"):
+		return step.Inputs[len(step.Inputs)-1], true
+	}
+	if ref, found := a.firstCounted(output.Step); found {
+		return ref, true
+	}
+	return step.Inputs[0], true
+}
+
+// allocates reports whether a step's outputs are new activations.
+func (a *analysis) allocates(step int32) bool {
+	switch a.trace.Steps[step].Kind {
+	case shapes.Control, shapes.Stored, shapes.Alias, shapes.Append:
+		return false
+	case shapes.Formula:
+		return !isUpdate(a.trace.Op(step))
+	}
+	return true
+}
+
+// bytesOf counts a tensor's own bytes. A handle has none, and neither has a list until it is filled.
+func (a *analysis) bytesOf(v shapes.Value) Count {
+	if v.DType == program.Resource || v.DType == program.Variant || v.List != nil {
+		return 0
+	}
+	count, countKnown := v.Shape.Elements()
+	size, sizeKnown := v.DType.Size()
+	if !countKnown || !sizeKnown {
+		return Unknown
+	}
+	return Count(a.multiply(count, size))
+}
+
+// bufferSizes returns the known bytes of each buffer, by tensor number. A list has its final size.
+func (a *analysis) bufferSizes() []int64 {
+	sizes := make([]int64, len(a.tensors.buffers))
+	for i := range a.trace.Steps {
+		step, allocates := &a.trace.Steps[i], a.steps[i].runs > 0 && a.allocates(int32(i))
+		for port, v := range step.Outputs {
+			number, exists := a.tensors.number(a.tensors.buffer(shapes.Ref{Step: int32(i), Port: int32(port)}))
+			switch {
+			case !exists:
+			case step.Kind == shapes.Append && a.steps[i].runs > 0 && v.List != nil:
+				sizes[number] = max(sizes[number], a.multiply(max(v.List.Length, 0), a.bytesOf(v.List.Item).OrZero()))
+			case allocates:
+				sizes[number] = a.bytesOf(v).OrZero()
+			}
+		}
+	}
+	return sizes
+}
+
+func (a *analysis) measureMemory(outputs []output) {
+	sizes := a.bufferSizes()
+	a.sweep(sizes, outputs, false)
+	if a.Backward != nil {
+		a.sweep(sizes, outputs, true)
+	}
+}
+
+// sweep runs the forward pass, or both passes, freeing each buffer after its last reader.
+func (a *analysis) sweep(sizes []int64, outputs []output, backward bool) {
+	runs := func(step int) bool { return a.steps[step].runs > 0 && (backward || !a.steps[step].backward) }
+	deaths := a.lastReaders(runs, outputs)
+	freed := make([]int64, len(a.steps))
+	totals, alive := a.totalsOf(backward), int64(0)
+	for i, facts := range a.steps {
+		for number := a.tensors.first[i]; runs(i) && number < a.tensors.first[i+1]; number++ {
+			death := max(deaths[number], int32(i))
+			alive, freed[death] = a.add(alive, sizes[number]), freed[death]+sizes[number]
+		}
+		if runs(i) && facts.backward == backward && facts.row != None && a.trace.Steps[i].Site != shapes.None {
+			row := &a.Rows[facts.row]
+			if row.LiveBytes = max(row.LiveBytes, alive); alive > totals.PeakBytes {
+				totals.PeakBytes, totals.PeakRow = alive, int(facts.row)
+			}
+		}
+		alive = max(alive-freed[i], 0)
+	}
+}
+
+// lastReaders returns the step after which each buffer is free. What a loop reads
+// from outside lives until the loop ends, and an output lives to the end.
+func (a *analysis) lastReaders(runs func(step int) bool, outputs []output) []int32 {
+	deaths := make([]int32, len(a.tensors.buffers))
+	keep := func(buffer shapes.Ref, until int32) {
+		if number, exists := a.tensors.number(buffer); exists {
+			deaths[number] = max(deaths[number], until)
+		}
+	}
+	regions, extents := a.trace.Regions, a.regionExtents()
+	for i := range a.trace.Steps {
+		if !runs(i) {
+			continue
+		}
+		for _, ref := range a.trace.Steps[i].Inputs {
+			buffer, until := a.tensors.buffer(ref), int32(i)
+			for r := a.trace.Steps[i].Region; r > 0 && extents[r].first > buffer.Step; r = regions[r].Parent {
+				if regions[r].Repeats {
+					until = extents[r].last
+				}
+			}
+			keep(buffer, until)
+		}
+	}
+	for _, out := range outputs {
+		keep(a.tensors.buffer(out.ref), int32(len(a.steps)-1))
+	}
+	return deaths
+}
+
+type extent struct{ first, last int32 }
+
+// regionExtents returns the first and last step of each region and the regions inside it.
+func (a *analysis) regionExtents() []extent {
+	extents := slices.Repeat([]extent{{int32(len(a.steps)), 0}}, len(a.trace.Regions))
+	widen := func(region int32, by extent) {
+		extents[region] = extent{min(extents[region].first, by.first), max(extents[region].last, by.last)}
+	}
+	for i := range a.trace.Steps {
+		widen(a.trace.Steps[i].Region, extent{int32(i), int32(i)})
+	}
+	for region := len(extents) - 1; region > 0; region-- {
+		widen(a.trace.Regions[region].Parent, extents[region])
+	}
+	return extents
+}

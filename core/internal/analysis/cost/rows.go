@@ -1,0 +1,118 @@
+package cost
+
+import (
+	"slices"
+	"strconv"
+
+	"tfprof/core/internal/analysis/shapes"
+)
+
+type rowFacts struct {
+	// step is the row's last step, or None for a weight that nothing reads.
+	step int32
+	kind shapes.Kind
+	// weight is the name of a weight that the row computes with, and variable is set if that is no constant.
+	weight   string
+	variable bool
+	// layerOutput marks the row that gives its layer's output.
+	layerOutput bool
+}
+
+func (a *analysis) buildRows() {
+	bySite := slices.Repeat([]int32{None}, len(a.trace.Sites))
+	a.Rows, a.rowFacts = make([]Row, 0, len(bySite)), make([]rowFacts, 0, len(bySite))
+	names := make(uniqueNames, len(bySite))
+	for i := range a.trace.Steps {
+		index, step, facts := int32(i), &a.trace.Steps[i], &a.steps[i]
+		if facts.runs == 0 || shapes.IsCall(a.trace.Op(index)) {
+			continue
+		}
+		if step.Site == shapes.None {
+			if source, found := a.firstCounted(index); found && step.Kind == shapes.Alias {
+				facts.row = a.steps[source.Step].row
+			}
+			continue
+		}
+		if bySite[step.Site] == None {
+			bySite[step.Site] = int32(len(a.Rows))
+			a.Rows = append(a.Rows, Row{Name: names.take(a.path(index)), Op: a.trace.Op(index), Layer: None, Backward: facts.backward})
+			a.rowFacts = append(a.rowFacts, rowFacts{kind: step.Kind})
+		}
+		facts.row = bySite[step.Site]
+		a.addStep(index)
+	}
+	a.names = names
+	for i := range a.Rows {
+		slices.Sort(a.Rows[i].Inputs)
+		a.Rows[i].Inputs = slices.Compact(a.Rows[i].Inputs)
+	}
+}
+
+// firstCounted returns the first input of a step that has run before it.
+func (a *analysis) firstCounted(step int32) (shapes.Ref, bool) {
+	for _, ref := range a.trace.Steps[step].Inputs {
+		if ref.Step < step && a.steps[ref.Step].runs > 0 {
+			return ref, true
+		}
+	}
+	return shapes.Ref{}, false
+}
+
+func (a *analysis) addStep(index int32) {
+	step, facts := &a.trace.Steps[index], a.steps[index]
+	row := &a.Rows[facts.row]
+	a.rowFacts[facts.row].step = index
+	row.Runs = a.add(row.Runs, facts.runs)
+	a.accumulate(&row.MACs, facts.work.macs, facts.runs)
+	a.accumulate(&row.FLOPs, facts.work.flops, facts.runs)
+	row.Outputs = row.Outputs[:0]
+	for _, v := range step.Outputs {
+		row.Outputs = append(row.Outputs, Tensor{v.DType, v.Shape})
+		if a.allocates(index) {
+			a.accumulate(&row.ActivationBytes, a.bytesOf(v), facts.runs)
+		}
+	}
+	for _, ref := range step.Inputs {
+		if source := a.steps[ref.Step].row; source != None && source < facts.row {
+			row.Inputs = append(row.Inputs, int(source))
+		}
+	}
+}
+
+// uniqueNames counts how often each name was taken.
+type uniqueNames map[string]int
+
+func (u uniqueNames) take(name string) string {
+	for unique := name; ; unique = name + "#" + strconv.Itoa(u[name]) {
+		taken := u[unique] > 0
+		if u[name]++; !taken {
+			u[unique] = max(u[unique], 1)
+			return unique
+		}
+	}
+}
+
+func (a *analysis) totalsOf(backward bool) *Totals {
+	totals := &a.Forward
+	if backward {
+		totals = &a.Backward
+	}
+	if *totals == nil {
+		*totals = &Totals{PeakRow: None}
+	}
+	return *totals
+}
+
+func (a *analysis) sumPasses() {
+	a.totalsOf(false)
+	for i := range a.Rows {
+		row := &a.Rows[i]
+		totals := a.totalsOf(row.Backward)
+		totals.MACs = a.add(totals.MACs, row.MACs.OrZero())
+		totals.FLOPs = a.add(totals.FLOPs, row.FLOPs.OrZero())
+		totals.ActivationBytes = a.add(totals.ActivationBytes, row.ActivationBytes.OrZero())
+		totals.MACsAtLeast = totals.MACsAtLeast || !row.MACs.Known()
+		totals.FLOPsAtLeast = totals.FLOPsAtLeast || !row.FLOPs.Known()
+		totals.BytesAtLeast = totals.BytesAtLeast || !row.ActivationBytes.Known()
+	}
+}

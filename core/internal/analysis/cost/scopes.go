@@ -1,0 +1,153 @@
+package cost
+
+import (
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+)
+
+// A scopeTree holds the name scopes of the rows that compute. Layers survive in a graph only as these.
+type scopeTree struct {
+	root scope
+	// model is the scope around the whole model, which layer names leave out. It may be nil.
+	model *scope
+	// counted is set if every scope has a counter added, as some releases of Keras 3 do.
+	counted bool
+}
+
+type scope struct {
+	children map[string]*scope
+	// direct counts the rows right in this scope, and rows all in it.
+	direct, rows int
+	// weighted counts the children in which weights are used.
+	weighted                 int
+	hasWeights, holdsWeights bool
+	// own is the scope's name as the variables in it spell it, if they do.
+	own string
+}
+
+// Scopes deeper than this play no part in finding layers.
+const maxLayerDepth = 8
+
+func scopesOf(path string) []string {
+	parts := strings.SplitN(path, "/", maxLayerDepth+1)
+	return parts[:len(parts)-1]
+}
+
+func (a *analysis) growScopes() *scopeTree {
+	tree := &scopeTree{}
+	votes := 0 // For added counters, less those against.
+	for i := range a.Rows {
+		if facts := a.rowFacts[i]; !a.Rows[i].Backward && a.isAnchor(i) && facts.kind != shapes.Fed {
+			votes += tree.insert(a.rowPath(i), facts)
+		}
+	}
+	for name, child := range tree.root.children {
+		whole := 2*child.rows > tree.root.rows && !tree.root.holdsWeights &&
+			(tree.root.weighted == 0 || tree.root.weighted == 1 && child.hasWeights)
+		if whole && len(child.children) > 0 && (!child.holdsWeights || child.weighted >= 2) {
+			tree.model = child
+			tree.counted = votes == 0 && hasCounter(name) && child.allCounted()
+		}
+	}
+	tree.counted = tree.counted || votes > 0
+	return tree
+}
+
+func hasCounter(name string) bool { return shapes.WithoutCounter(name) != name }
+
+func (s *scope) allCounted() bool {
+	for name, child := range s.children {
+		if child.hasWeights && !hasCounter(name) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *scopeTree) insert(path string, facts rowFacts) (votes int) {
+	var spelled []string
+	if facts.variable {
+		spelled = strings.Split(facts.weight, "/")
+	}
+	at := &t.root
+	at.rows++
+	for depth, name := range scopesOf(path) {
+		child := at.child(name)
+		if child.rows++; facts.weight != "" && !child.hasWeights {
+			child.hasWeights = true
+			at.weighted++
+		}
+		stem, vote := shapes.WithoutCounter(name), 0
+		switch {
+		case child.own != "":
+		case slices.Contains(spelled, name):
+			child.own, vote = name, -1
+		case slices.Contains(spelled, stem):
+			child.own, vote = stem, 1
+		}
+		// A model that was traced before has a counter in any release.
+		if depth > 0 {
+			votes += vote
+		}
+		at = child
+	}
+	at.direct++
+	at.holdsWeights = at.holdsWeights || facts.weight != ""
+	return votes
+}
+
+func (s *scope) child(name string) *scope {
+	if s.children[name] == nil {
+		if s.children == nil {
+			s.children = map[string]*scope{}
+		}
+		s.children[name] = &scope{}
+	}
+	return s.children[name]
+}
+
+// A scope with this many weighted scopes in it is a model, even if it computes something itself.
+const manyLayers = 8
+
+// isModel reports whether a scope is a group of layers rather than one.
+func (s *scope) isModel() bool {
+	return s.weighted >= manyLayers || s.direct == 0 && s.weighted >= 2 || s.direct == 0 && len(s.children) == 1 && s.onlyChild().isModel()
+}
+
+func (s *scope) onlyChild() *scope {
+	for _, child := range s.children {
+		return child
+	}
+	return nil
+}
+
+// layerOf returns the name of the layer that a node is in. A node in no layer is one by itself.
+func (t *scopeTree) layerOf(path string) string {
+	var layer []string
+	at := &t.root
+	for part := range strings.SplitSeq(path, "/") {
+		if at = at.children[part]; at == nil {
+			layer = append(layer, part)
+			break
+		}
+		if at == t.model {
+			continue
+		}
+		if layer = append(layer, t.nameOf(at, part)); !at.isModel() {
+			break
+		}
+	}
+	return strings.Join(layer, "/")
+}
+
+func (t *scopeTree) nameOf(s *scope, name string) string {
+	if s.own != "" {
+		return s.own
+	}
+	if t.counted {
+		return shapes.WithoutCounter(name)
+	}
+	return name
+}

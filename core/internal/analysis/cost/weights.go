@@ -1,0 +1,236 @@
+package cost
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+	"tfprof/core/internal/model/program"
+)
+
+// A stored is a variable or constant that the forward pass reaches: perhaps a weight.
+type stored struct {
+	program.Variable
+	node *program.Node
+	// step is where it is first defined, and readers are the counted rows that compute with it.
+	step    int32
+	readers []int32
+	// written and incremented are set if the forward pass changes it.
+	written, incremented bool
+	// frozen is set for a constant that was a variable, and operand for one that is used like one.
+	frozen, operand bool
+}
+
+func (a *analysis) findParameters() {
+	variables, constants := a.findStored()
+	weights := a.variableWeights(variables)
+	if len(variables) == 0 && len(weights) == 0 {
+		weights = a.constantWeights(constants)
+	}
+	var unsized []string
+	for _, weight := range weights {
+		if _, numeric := weight.DType.Size(); !weight.Shape.Known() {
+			unsized = append(unsized, weight.Name)
+		} else if numeric {
+			a.addParameter(weight.Variable, a.rowFor(weight))
+		}
+		for _, row := range weight.readers {
+			a.rowFacts[row].weight, a.rowFacts[row].variable = weight.Name, weight.node.Op != "Const"
+		}
+	}
+	if len(unsized) > 0 {
+		a.Weights.Estimated = true
+		a.notef("The file gives no shape for %s, so the parameters leave that out.", quoteSome(unsized))
+	}
+	a.sumWeights()
+}
+
+// findStored lists the live variables and constants, with the use that is made of them.
+func (a *analysis) findStored() (variables, constants []*stored) {
+	declared := map[string]program.Variable{}
+	for _, variable := range a.module.Variables {
+		declared[variable.Node] = variable
+	}
+	byNode := map[*program.Node]*stored{}
+	for i := range a.trace.Steps {
+		index, step := int32(i), &a.trace.Steps[i]
+		if !a.steps[i].live || a.steps[i].backward {
+			continue
+		}
+		if node := a.node(index); step.Kind == shapes.Stored && len(step.Outputs) == 1 && byNode[node] == nil {
+			v, found := step.Outputs[0], &stored{node: node, step: index}
+			if v.Variable != nil {
+				found.Variable = declared[node.Name]
+				found.DType, found.Shape = v.Variable.DType, v.Variable.Shape
+				found.Name = cmp.Or(found.Name, node.Attr("shared_name").Text(""), node.Name)
+				variables, byNode[node] = append(variables, found), found
+			} else if node.Op == "Const" && !v.DType.IsInteger() || node.Op == "Const" && isByte(v.DType) {
+				found.Variable = program.Variable{Name: a.path(index), DType: v.DType, Shape: v.Shape}
+				constants, byNode[node] = append(constants, found), found
+			}
+		}
+		for position, ref := range step.Inputs {
+			if source := a.tensors.buffer(ref).Step; a.trace.Steps[source].Kind == shapes.Stored && byNode[a.node(source)] != nil {
+				a.recordUse(byNode[a.node(source)], index, position)
+			}
+		}
+	}
+	return variables, constants
+}
+
+func isByte(dtype program.DType) bool {
+	size, _ := dtype.Size()
+	return size == 1
+}
+
+func (a *analysis) recordUse(s *stored, step int32, position int) {
+	op, kind := a.trace.Op(step), a.trace.Steps[step].Kind
+	switch {
+	case position == 0 && isUpdate(op):
+		s.written, s.incremented = true, s.incremented || hasAnyPrefix(op, "AssignAdd Rng")
+	case op == "Identity":
+		// Freezing turns the node that read a variable into an Identity of the same name.
+		name := shapes.WithoutCounter(path.Base(a.node(step).Name))
+		s.frozen = s.frozen || name == "ReadVariableOp" || name == "read"
+	case kind != shapes.Alias && kind != shapes.Control:
+		s.operand = s.operand || isProduct(op) || hasAnyPrefix(op, "BiasAdd FusedBatchNorm Dequantize") ||
+			position == 0 && strings.HasPrefix(op, "Gather")
+		if row := a.steps[step].row; row != None {
+			s.readers = append(s.readers, row)
+		}
+	}
+}
+
+// isBookkeeping reports whether a variable is random state, a counter or an optimizer's, by what it is.
+func isBookkeeping(v program.Variable) bool {
+	name := shapes.WithoutCounter(path.Base(v.Name))
+	if v.Bookkeeping || name == "seed_generator_state" || name == "StateVar" {
+		return true
+	}
+	counter := len(v.Shape) == 0 && (v.DType.IsInteger() || v.DType == program.Bool)
+	return counter && !v.Listed && v.Trainability != program.Trainable
+}
+
+// isState reports whether a variable is no weight, by what the forward pass does to it.
+// If the model lists its weights, anything else that it changes is state, such as an RNN's.
+func (s *stored) isState(modelLists bool) bool {
+	if s.Listed || s.Trainability == program.Trainable && s.DType.IsFloat() {
+		return s.written && !s.Listed && modelLists
+	}
+	return s.written && (modelLists || !s.DType.IsFloat()) || s.incremented && len(s.Shape) == 0
+}
+
+func (a *analysis) variableWeights(read []*stored) []*stored {
+	modelLists := slices.ContainsFunc(a.module.Variables, func(v program.Variable) bool { return v.Listed })
+	weights := slices.DeleteFunc(slices.Clone(read), func(s *stored) bool { return isBookkeeping(s.Variable) || s.isState(modelLists) })
+	if len(a.options.Outputs) > 0 {
+		return weights
+	}
+	return append(weights, a.unreadWeights(read)...)
+}
+
+// unreadWeights finds the weights that belong to the model although its forward pass does not
+// read them: those that it lists, and the moving statistics of a normalization in training mode.
+func (a *analysis) unreadWeights(read []*stored) []*stored {
+	isRead, scopes, passed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, s := range read {
+		isRead[s.node.Name], scopes[path.Dir(s.Name)] = true, true
+	}
+	for _, site := range a.trace.Sites {
+		if isVariable(site.Node.Op) {
+			passed[site.Node.Name] = true
+		}
+	}
+	var unread []*stored
+	for _, v := range a.declaredVariables() {
+		// What only other signatures are passed is theirs.
+		ours := v.Listed && (v.Node == "" || passed[v.Node] || a.Source.Format != program.SavedModel)
+		statistic := strings.HasPrefix(path.Base(v.Name), "moving_") && scopes[path.Dir(v.Name)] && v.Node != ""
+		if (ours || statistic) && !isRead[v.Node] && !isBookkeeping(v) {
+			unread = append(unread, &stored{Variable: v, step: None})
+		}
+	}
+	return unread
+}
+
+// declaredVariables returns the module's variables, completed from their nodes.
+func (a *analysis) declaredVariables() []program.Variable {
+	graph, variables := a.module.Graph, slices.Clone(a.module.Variables)
+	for i := 0; len(a.module.Variables) == 0 && i < len(graph.Nodes); i++ {
+		if node := &graph.Nodes[i]; isVariable(node.Op) {
+			variables = append(variables, program.Variable{Name: node.Name, Node: node.Name})
+		}
+	}
+	for i, v := range variables {
+		if index, found := graph.Find(v.Node); found && v.Shape == nil && isVariable(graph.Nodes[index].Op) {
+			variables[i].DType, variables[i].Shape = graph.Nodes[index].Attr("dtype").Type(), graph.Nodes[index].Attr("shape").Shape()
+		}
+	}
+	return variables
+}
+
+// constantWeights picks the weights of a frozen graph. If freezing left its marks, they are the
+// marked constants and the operands of layers. Otherwise they are all that are not scalars.
+func (a *analysis) constantWeights(constants []*stored) []*stored {
+	marked := slices.ContainsFunc(constants, func(s *stored) bool { return s.frozen })
+	weights := slices.DeleteFunc(constants, func(s *stored) bool {
+		if s.DType == program.Bool || s.DType == program.String {
+			return true
+		}
+		return !s.frozen && (len(s.Shape) == 0 || !s.operand && (marked || s.DType.IsInteger()))
+	})
+	if len(weights) > 0 {
+		a.Weights.Estimated = true
+		a.notef("The graph has no variables, so the parameters are an estimate from its constants.")
+	}
+	return weights
+}
+
+// rowFor returns the row that a weight is attributed to, and makes one if it has none.
+func (a *analysis) rowFor(weight *stored) int {
+	if len(weight.readers) > 0 {
+		return int(weight.readers[0])
+	}
+	if weight.step != None && a.steps[weight.step].row != None {
+		row := a.steps[weight.step].row
+		a.rowFacts[row].weight = weight.Name
+		return int(row)
+	}
+	op := "VarHandleOp"
+	if weight.node != nil {
+		op = weight.node.Op
+	}
+	a.Rows = append(a.Rows, Row{Name: a.names.take(weight.Name), Op: op, Layer: None, Outputs: []Tensor{{weight.DType, weight.Shape}}})
+	a.rowFacts = append(a.rowFacts, rowFacts{step: None, kind: shapes.Stored, weight: weight.Name})
+	return len(a.Rows) - 1
+}
+
+func (a *analysis) addParameter(v program.Variable, row int) {
+	count, fits := v.Shape.Elements()
+	size, _ := v.DType.Size()
+	if !fits {
+		a.overflow, count = true, 0
+	}
+	bytes := a.multiply(count, size)
+	a.Parameters = append(a.Parameters, Parameter{v.Name, v.Key, Tensor{v.DType, v.Shape}, count, bytes, v.Trainability, row})
+	a.Rows[row].Parameters = a.add(a.Rows[row].Parameters, count)
+	a.Rows[row].ParameterBytes = a.add(a.Rows[row].ParameterBytes, bytes)
+}
+
+func (a *analysis) sumWeights() {
+	slices.SortStableFunc(a.Parameters, func(x, y Parameter) int { return x.Row - y.Row })
+	w := &a.Weights
+	for _, p := range a.Parameters {
+		w.Count, w.Bytes = a.add(w.Count, p.Count), a.add(w.Bytes, p.Bytes)
+		*[]*int64{&w.MaybeTrainable, &w.Trainable, &w.NotTrainable}[p.Trainability] += p.Count
+		i := slices.IndexFunc(w.ByDType, func(d DTypeWeights) bool { return d.DType == p.DType })
+		if i < 0 {
+			i, w.ByDType = len(w.ByDType), append(w.ByDType, DTypeWeights{DType: p.DType})
+		}
+		w.ByDType[i].Count += p.Count
+		w.ByDType[i].Bytes += p.Bytes
+	}
+	slices.SortStableFunc(w.ByDType, func(x, y DTypeWeights) int { return cmp.Compare(y.Bytes, x.Bytes) })
+}

@@ -1,0 +1,45 @@
+package shapes
+
+// Parsing, text and lookups: what prepares a model's input.
+func inputRules(t table) {
+	t.add(Stored, `HashTable HashTableV2 MutableHashTableV2 MutableDenseHashTableV2 MutableHashTableOfTensorsV2
+		AnonymousHashTable`, scalars)
+	t.add(Move, "LookupTableFind LookupTableFindV2", func(c *call) {
+		if fallback := c.shape(2); len(fallback) == 1 && len(c.shape(1)) != 1 {
+			c.set(concat(c.shape(1), fallback))
+		} else if fallback != nil && len(fallback) == 0 {
+			c.set(c.shape(1))
+		}
+	})
+	t.add(Move, "LookupTableSize LookupTableSizeV2 StringFormat", scalars)
+	t.add(Move, `AsString StringToNumber StringLower StringUpper StringStrip StringLength StaticRegexReplace
+		RegexReplace StaticRegexFullMatch RegexFullMatch StringToHashBucket StringToHashBucketFast
+		StringToHashBucketStrong DecodeBase64 EncodeBase64 UnicodeTranscode`, like(0))
+	t.add(Move, "StringJoin", func(c *call) {
+		s := shape{}
+		for _, v := range c.in {
+			s = c.broadcast(s, v.Shape)
+		}
+		c.set(s)
+	})
+	t.add(Move, "ReduceJoin", reduce(0, nil))
+	t.add(Move, "StringSplit StringSplitV2", fixed(shape{unknown, 2}, shape{unknown}, shape{2}))
+	t.add(Move, "DecodeRaw", func(c *call) { c.set(concat(c.shape(0), shape{unknown})) })
+	t.add(Move, "DecodeCSV", func(c *call) { c.setAll(0, c.shape(0)) })
+	t.add(Move, "ParseExample", func(c *call) { c.parsed(c.Attr("Nsparse").Int(0)) })
+	t.add(Move, "ParseExampleV2 ParseSingleExample", func(c *call) { c.parsed(c.Attr("num_sparse").Int(0)) })
+	t.add(Move, "RaggedTensorToTensor", func(c *call) { c.set(c.dims(0)) })
+}
+
+// parsed gives the dense features their shapes. They follow three outputs for each sparse one.
+func (c *call) parsed(sparse int64) {
+	if sparse < 0 || sparse > int64(len(c.out)/3) {
+		return
+	}
+	dense := c.out[3*sparse:]
+	for i, feature := range c.Attr("dense_shapes").Shapes() {
+		if i < len(dense) {
+			dense[i].Shape = concat(c.shape(0), feature)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package shapes
+
+import (
+	"path"
+	"strings"
+)
+
+// A scope is a chain of calls. It outlasts the passes over a loop, so that they share their sites.
+type scope struct {
+	// caller is the path of the calling node. It is empty at the top, and below mere wrappers.
+	caller   string
+	sites    []int32 // By node.
+	children map[scopeKey]*scope
+}
+
+type scopeKey struct {
+	node int32
+	// role tells apart the functions that one node calls.
+	role int
+}
+
+func (t *tracer) site(a *activation, node int32) int32 {
+	if a.scope.sites[node] == None {
+		name := a.scope.path(a.graph.Nodes[node].Name)
+		t.spend(len(name) / 16)
+		a.scope.sites[node] = int32(len(t.Sites))
+		t.Sites = append(t.Sites, Site{name, &a.graph.Nodes[node]})
+	}
+	return a.scope.sites[node]
+}
+
+// path puts a name below the caller's. The nodes of a loop or branch already
+// start with some of the caller's name, which is not repeated.
+func (s *scope) path(name string) string {
+	if s.caller == "" {
+		return name
+	}
+	for start := 0; ; {
+		end := s.caller[start:]
+		if len(name) > len(end) && name[len(end)] == '/' && strings.HasPrefix(name, end) {
+			return s.caller[:start] + name
+		}
+		slash := strings.IndexByte(end, '/')
+		if slash < 0 {
+			return s.caller + "/" + name
+		}
+		start += slash + 1
+	}
+}
+
+func (t *tracer) childScope(a *activation, node int32, role int, function string) *scope {
+	key := scopeKey{node, role}
+	if a.scope.children[key] == nil {
+		if a.scope.children == nil {
+			a.scope.children = map[scopeKey]*scope{}
+		}
+		a.scope.children[key] = &scope{caller: callerPath(a, a.graph.Nodes[node].Name, function)}
+	}
+	return a.scope.children[key]
+}
+
+// callerPath names a call. TensorFlow's own name for one says nothing, so it is left out where
+// that leaves no doubt, and otherwise replaced by the function's.
+func callerPath(a *activation, name, function string) string {
+	folder, leaf := path.Split(name)
+	stem := WithoutCounter(leaf)
+	switch {
+	case !IsCall(stem):
+		return a.scope.path(name)
+	case folder != "" && stem == leaf:
+		return a.scope.path(strings.TrimSuffix(folder, "/"))
+	case folder == "" && (a.plan.calls == 1 || strings.Contains(function, "signature_wrapper")):
+		return a.scope.caller
+	}
+	return a.scope.path(folder + WithoutCounter(strings.TrimPrefix(function, "__inference_")) + leaf[len(stem):])
+}
+
+// WithoutCounter drops the "_1" or "_2" by which TensorFlow makes a name unique.
+func WithoutCounter(name string) string {
+	if stem := strings.TrimRight(name, "0123456789"); stem != name && len(stem) > 1 && stem[len(stem)-1] == '_' {
+		return stem[:len(stem)-1]
+	}
+	return name
+}

@@ -1,0 +1,297 @@
+package shapes
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"tfprof/core/internal/model/program"
+)
+
+// Limits on the work that one model may cause.
+const (
+	// maxNesting bounds the depth of calls, loops and branches inside each other.
+	maxNesting = 200
+	// maxSteps bounds the length of a trace.
+	maxSteps = 2_000_000
+	// maxWork bounds the nodes and edges visited, in all passes over loops.
+	maxWork = 20_000_000
+	// maxUnrolled bounds the steps spent on following loops trip by trip.
+	maxUnrolled = 1_000_000
+)
+
+var (
+	errTooDeep  = fmt.Errorf("calls, loops and branches nest more than %d deep; count a part with --output", maxNesting)
+	errTooLarge = fmt.Errorf("the model is too large: with its calls inlined it has more than %d nodes, "+
+		"or its loops nest too deeply; count a part with --output", maxSteps)
+)
+
+type tracer struct {
+	Trace
+	module  *program.Module
+	request Request
+
+	plans     map[*program.Function]*plan
+	variables map[*program.Node]*Variable
+	choices   map[choiceKey]int32
+
+	// Where the next step runs.
+	region, gate int32
+	depth        int
+
+	emitted, work int
+	// unrollStart is emitted as of the outermost unrolling under way, or None. unrolled sums the earlier ones.
+	unrollStart, unrolled int
+	// doubts and faults count what was left open, and what was wrong. Loops compare their passes by them.
+	doubts, faults int
+	err            error
+
+	scratch call
+	types   []program.DType
+}
+
+// An activation is one run of a graph.
+type activation struct {
+	graph *program.Graph
+	plan  *plan
+	scope *scope
+	fed   map[int32][]Value
+	args  []Ref
+	// steps holds each node's step.
+	steps []int32
+	// routed holds the outputs of the nodes that only hand on what other steps made.
+	routed map[int32][]Ref
+}
+
+// Infer runs a module's graph. A contradiction is no error here but a step's Fault,
+// since that step may turn out to be dead.
+func Infer(module *program.Module, request Request) (*Trace, error) {
+	t := &tracer{
+		module: module, request: request, gate: None, unrollStart: None,
+		plans:     map[*program.Function]*plan{},
+		variables: map[*program.Node]*Variable{},
+		choices:   map[choiceKey]int32{},
+	}
+	roots := make([]int32, len(request.Roots))
+	for i, root := range request.Roots {
+		roots[i] = root.Node
+	}
+	plan, err := newPlan(module.Graph, roots, request.Feeds)
+	if err != nil {
+		return nil, err
+	}
+	size, err := (&sizer{tracer: t, sizes: map[*program.Function]int{}}).ofItems(module.Graph, plan.items, 0)
+	if err != nil {
+		return nil, err
+	}
+	t.Steps, t.Sites = make([]Step, 0, size+1), make([]Site, 0, size)
+	t.Regions = []Region{{Parent: None, Times: 1}}
+	// The first step stands for what a damaged graph refers to but never computes.
+	t.emit(Step{Site: None, Kind: Control})
+	top := t.activate(module.Graph, plan, &scope{}, nil)
+	top.fed = request.Feeds
+	t.run(top, plan.items)
+	for _, root := range request.Roots {
+		t.Roots = append(t.Roots, top.ref(root))
+	}
+	return &t.Trace, t.err
+}
+
+func (t *tracer) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *tracer) spend(work int) {
+	if t.work += work; t.work > maxWork || len(t.Steps) > maxSteps {
+		t.fail(errTooLarge)
+	}
+}
+
+func (t *tracer) activate(graph *program.Graph, plan *plan, scope *scope, args []Ref) *activation {
+	t.spend(len(graph.Nodes) / 16)
+	if scope.sites == nil {
+		scope.sites = slices.Repeat([]int32{None}, len(graph.Nodes))
+	}
+	return &activation{graph: graph, plan: plan, scope: scope, args: args, steps: make([]int32, len(graph.Nodes))}
+}
+
+func (a *activation) ref(edge program.Edge) Ref {
+	if int(edge.Node) < len(a.args) {
+		return a.args[edge.Node]
+	}
+	if refs := a.routed[edge.Node]; edge.Port >= 0 && int(edge.Port) < len(refs) {
+		return refs[edge.Port]
+	}
+	return Ref{a.steps[edge.Node], edge.Port}
+}
+
+func (a *activation) route(node int32, refs []Ref) {
+	if a.routed == nil {
+		a.routed = map[int32][]Ref{}
+	}
+	a.routed[node] = refs
+}
+
+// begin returns the step of a node, with its dependencies but without outputs.
+func (t *tracer) begin(a *activation, index int32) Step {
+	node := &a.graph.Nodes[index]
+	step := Step{Site: t.site(a, index), Inputs: make([]Ref, len(node.Inputs))}
+	for i, edge := range node.Inputs {
+		step.Inputs[i] = a.ref(edge)
+	}
+	if len(node.Controls) > 0 {
+		step.After = make([]int32, len(node.Controls))
+		for i, control := range node.Controls {
+			step.After[i] = a.ref(program.Edge{Node: control, Port: program.ControlPort}).Step
+		}
+	}
+	return step
+}
+
+func (t *tracer) emit(step Step) int32 {
+	step.Region, step.Gate, step.choice = t.region, t.gate, None
+	for i := range step.Outputs {
+		if v := &step.Outputs[i]; !v.Shape.Known() || v.List != nil && v.List.Length == unknown {
+			t.doubts++
+		}
+	}
+	if step.Fault != nil {
+		t.faults++
+	}
+	t.emitted++
+	t.spend(1 + len(step.Inputs) + len(step.After) + len(step.Outputs))
+	t.Steps = append(t.Steps, step)
+	return int32(len(t.Steps) - 1)
+}
+
+// carry emits a step without a node that hands on a value.
+func (t *tracer) carry(v Value, from ...Ref) Ref {
+	return Ref{Step: t.emit(Step{Site: None, Kind: Alias, Inputs: from, Outputs: []Value{v}})}
+}
+
+func (t *tracer) newRegion() int32 {
+	t.Regions = append(t.Regions, Region{Parent: t.region, Times: 1, depth: t.Regions[t.region].depth + 1})
+	if t.Regions[len(t.Regions)-1].depth > 2*maxNesting {
+		t.fail(errTooDeep)
+	}
+	return int32(len(t.Regions) - 1)
+}
+
+func (t *tracer) run(a *activation, items []item) {
+	if t.depth++; t.depth > 2*maxNesting {
+		t.fail(errTooDeep)
+	}
+	base := t.region
+	for _, item := range items {
+		switch {
+		case t.err != nil:
+		case item.loop != nil:
+			t.runFrame(a, item.loop)
+		case int(item.node) >= len(a.args):
+			t.runNode(a, item.node)
+		}
+		t.region = base
+	}
+	t.depth--
+}
+
+func (t *tracer) runNode(a *activation, index int32) {
+	node := &a.graph.Nodes[index]
+	if fed, isFed := a.fed[index]; isFed {
+		a.steps[index] = t.emit(Step{Site: t.site(a, index), Kind: Fed, Outputs: fed})
+		return
+	}
+	step, op := t.begin(a, index), opOf(node)
+	if op == "Merge" {
+		t.runMerge(a, index, step)
+		return
+	}
+	if a.plan.hasSwitches {
+		t.enterArm(step.Inputs, step.After)
+	}
+	switch {
+	case op == "Switch" || op == "_SwitchN":
+		t.runSwitch(a, index, step)
+	case isLoop(op):
+		t.runWhile(a, index, step)
+	case isBranch(op):
+		t.runBranch(a, index, step)
+	case IsCall(op) || t.module.Functions[op] != nil:
+		t.runCall(a, index, step)
+	default:
+		a.steps[index] = t.emit(t.apply(node, step))
+	}
+}
+
+// apply completes a step by its op's rule, and by the shapes that the file stores.
+func (t *tracer) apply(node *program.Node, step Step) Step {
+	t.types, _ = node.OutputTypes(t.types[:0])
+	c := &t.scratch
+	*c = call{Node: node, in: c.in[:0], out: make([]Value, len(t.types))}
+	for i, dtype := range t.types {
+		c.out[i].DType = dtype
+	}
+	for _, ref := range step.Inputs {
+		c.in = append(c.in, t.Value(ref))
+	}
+	if rule, found := rules()[node.Op]; found {
+		step.Kind = rule.kind
+		rule.infer(c)
+	}
+	if c.check(); c.fault == nil {
+		c.useStoredShapes(step.Kind == Opaque)
+		c.check()
+	}
+	if len(c.out) > 0 && c.out[0].Variable != nil && step.Kind == Stored {
+		c.out[0].Variable = t.identify(c.out[0].Variable)
+	}
+	step.Outputs, step.Fault = c.out, c.fault
+	return step
+}
+
+// identify gives all runs of one node the same Variable.
+func (t *tracer) identify(variable *Variable) *Variable {
+	if t.variables[variable.Node] == nil {
+		t.variables[variable.Node] = variable
+	}
+	return t.variables[variable.Node]
+}
+
+// check keeps what a rule made of unsuitable inputs from spreading.
+func (c *call) check() {
+	for i := range c.out {
+		v := &c.out[i]
+		if len(v.Shape) > program.MaxRank || slices.ContainsFunc(v.Shape, func(dim int64) bool { return dim < unknown }) {
+			c.failf("inputs of shapes %s give it no valid output", c.inputShapes())
+		} else if v.Shape.Overflows() {
+			c.failf("%w: the shape is %v", ErrOverflow, v.Shape)
+		}
+		if count, small := followed(v.DType, v.Shape); !small || int(count) != len(v.Elems) || allUnknown(v.Elems) {
+			v.Elems = nil
+		}
+	}
+	for i := 0; c.fault != nil && i < len(c.out); i++ {
+		c.out[i] = Value{DType: c.out[i].DType}
+	}
+}
+
+func allUnknown(elems []float64) bool {
+	return len(elems) > 0 && !slices.ContainsFunc(elems, func(x float64) bool { return !math.IsNaN(x) })
+}
+
+// useStoredShapes fills in what a rule left open from what TensorFlow inferred when it wrote the file.
+func (c *call) useStoredShapes(opaque bool) {
+	if !opaque && !slices.ContainsFunc(c.out, func(v Value) bool { return !v.Shape.Known() }) {
+		return
+	}
+	stored := c.Attr("_output_shapes").Shapes()
+	if len(c.out) == 0 && opaque {
+		c.out = make([]Value, max(len(stored), 1))
+		c.out[0].DType = c.Attr("T").Type()
+	}
+	for i := range min(len(stored), len(c.out)) {
+		c.out[i].Shape, _ = Refine(c.out[i].Shape, stored[i])
+	}
+}

@@ -1,0 +1,116 @@
+// Package checkpoint reads TensorFlow's V2 checkpoints: an index, and values on demand.
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/proto/tfpb"
+)
+
+// A Bundle is an opened checkpoint. It holds no file open, and is safe for concurrent use.
+type Bundle struct {
+	// Prefix is the path of the checkpoint's files, less their suffixes.
+	Prefix string
+
+	shards    int32
+	bigEndian bool
+	keys      []string // Sorted, without those of slices.
+	entries   map[string]entry
+}
+
+type entry struct {
+	dtype        program.DType
+	shape        program.Shape
+	shard        int32
+	offset, size int64
+	checksum     uint32
+	// slices is set for a partitioned variable, whose parts are entries of their own.
+	slices [][]extent
+}
+
+// An extent is a slice's range along one axis. A length of wholeAxis takes all of it.
+type extent struct{ start, length int64 }
+
+const wholeAxis = -1
+
+// Open reads the index of a checkpoint, given its prefix, one of its files, its folder,
+// or the folder of a SavedModel.
+func Open(path string) (*Bundle, error) {
+	index, err := locate(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := readSmallFile(index)
+	if err != nil {
+		return nil, err
+	}
+	bundle := &Bundle{Prefix: strings.TrimSuffix(index, indexSuffix), entries: map[string]entry{}}
+	if err := walkTable(file, bundle.add); err != nil {
+		return nil, fmt.Errorf("the checkpoint index %s is truncated or damaged (%w); copy it again", index, err)
+	}
+	if bundle.shards <= 0 {
+		return nil, fmt.Errorf("%s is not a V2 checkpoint; restore it in TensorFlow and save it again", index)
+	}
+	return bundle, nil
+}
+
+func (b *Bundle) add(key string, value []byte) error {
+	if key == "" {
+		var header tfpb.BundleHeaderProto
+		err := proto.Unmarshal(value, &header)
+		b.shards, b.bigEndian = header.GetNumShards(), header.GetEndianness() == tfpb.BundleHeaderProto_BIG
+		return err
+	}
+	if b.shards <= 0 {
+		return nil // A V1 checkpoint is such a table too.
+	}
+	var message tfpb.BundleEntryProto
+	if err := proto.Unmarshal(value, &message); err != nil {
+		return fmt.Errorf("entry %q is malformed", key)
+	}
+	decoded, err := decodeEntry(&message)
+	if err != nil {
+		return fmt.Errorf("entry %q: %w", key, err)
+	}
+	b.entries[key] = decoded
+	if key[0] != 0 {
+		b.keys = append(b.keys, key)
+	}
+	return nil
+}
+
+func decodeEntry(message *tfpb.BundleEntryProto) (entry, error) {
+	decoded := entry{
+		dtype: program.DTypeOf(int64(message.GetDtype())), shape: program.Shape{}, shard: message.GetShardId(),
+		offset: message.GetOffset(), size: message.GetSize(), checksum: message.GetCrc32C(),
+	}
+	for _, dim := range message.GetShape().GetDim() {
+		decoded.shape = append(decoded.shape, max(dim.GetSize(), program.UnknownDim))
+	}
+	if _, ok := decoded.shape.Elements(); !ok || !decoded.shape.Known() {
+		return entry{}, errors.New("its shape is incomplete or overflows")
+	}
+	for _, slice := range message.GetSlices() {
+		var extents []extent
+		for _, axis := range slice.GetExtent() {
+			length := int64(wholeAxis)
+			if axis.GetHasLengthHack() != nil {
+				length = axis.GetLength()
+			}
+			extents = append(extents, extent{axis.GetStart(), length})
+		}
+		decoded.slices = append(decoded.slices, extents)
+	}
+	return decoded, nil
+}
+
+// Describe returns a tensor's type and shape without reading its values.
+func (b *Bundle) Describe(key string) (dtype program.DType, shape program.Shape, found bool) {
+	stored, found := b.entries[key]
+	return stored.dtype, stored.shape, found
+}

@@ -1,0 +1,118 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const indexSuffix = ".index"
+
+// ErrNotFound matches, by errors.Is, the error for a path that leads to no checkpoint.
+var ErrNotFound = errors.New("no checkpoint")
+
+// locate returns the index file that a prefix, a file of a checkpoint or a folder stands for.
+func locate(path string) (string, error) {
+	candidates := []string{path + indexSuffix}
+	if data := strings.LastIndex(path, ".data-"); data >= 0 && strings.Contains(path[data:], "-of-") {
+		candidates = append(candidates, path[:data]+indexSuffix)
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		candidates = append(candidates, latest(path), filepath.Join(path, "variables", "variables"+indexSuffix))
+	} else if strings.HasSuffix(path, indexSuffix) || endsLikeIndex(path) {
+		candidates = append(candidates, path)
+	} else if filepath.Base(path) == "checkpoint" {
+		candidates = append(candidates, latest(filepath.Dir(path)))
+	}
+	for _, candidate := range candidates {
+		if isFile(candidate) {
+			return candidate, nil
+		}
+	}
+	return onlyIndex(path)
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func endsLikeIndex(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() < footerBytes {
+		return false
+	}
+	end, err := readRange(path, info.Size()-int64(len(tableMagic)), int64(len(tableMagic)))
+	return err == nil && string(end) == tableMagic
+}
+
+// latest returns the index that a folder's "checkpoint" file names, or nothing.
+func latest(folder string) string {
+	state, _ := readSmallFile(filepath.Join(folder, "checkpoint"))
+	for line := range strings.Lines(string(state)) {
+		quoted, found := strings.CutPrefix(strings.TrimSpace(line), "model_checkpoint_path:")
+		if prefix, err := strconv.Unquote(strings.TrimSpace(quoted)); found && err == nil {
+			// The path is often absolute, and stale once the folder has moved.
+			name := prefix[strings.LastIndexAny(prefix, `/\`)+1:]
+			if beside := filepath.Join(folder, name+indexSuffix); isFile(beside) {
+				return beside
+			}
+			if !filepath.IsAbs(prefix) {
+				prefix = filepath.Join(folder, prefix)
+			}
+			return prefix + indexSuffix
+		}
+	}
+	return ""
+}
+
+func onlyIndex(folder string) (string, error) {
+	var names []string
+	if info, err := os.Stat(folder); err == nil && info.IsDir() {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if strings.HasSuffix(entry.Name(), indexSuffix) {
+				names = append(names, entry.Name())
+			}
+		}
+	}
+	switch len(names) {
+	case 0:
+		return "", fmt.Errorf("%w at %s: expected a prefix, an .index file or their folder", ErrNotFound, folder)
+	case 1:
+		return filepath.Join(folder, names[0]), nil
+	}
+	return "", fmt.Errorf("the folder has %d checkpoints; name one, such as %s", len(names), names[len(names)-1])
+}
+
+func readSmallFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxIndexBytes {
+		return nil, fmt.Errorf("%s is not a file of at most %d MiB", path, maxIndexBytes>>20)
+	}
+	return os.ReadFile(path)
+}
+
+func readRange(path string, offset, size int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if offset < 0 || size < 0 || size > info.Size()-offset {
+		return nil, fmt.Errorf("%s is truncated, or a Git LFS pointer; copy it again", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	data := make([]byte, size)
+	_, err = file.ReadAt(data, offset)
+	return data, err
+}

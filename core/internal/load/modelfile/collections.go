@@ -1,0 +1,71 @@
+package modelfile
+
+import (
+	"strings"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
+)
+
+// The kinds of CollectionDef.
+const (
+	nodeList  = 1<<3 | wire.Len
+	bytesList = 2<<3 | wire.Len
+)
+
+func collectionItems(parser *wire.Parser, collection []byte, kind wire.Tag) [][]byte {
+	var items [][]byte
+	for f := parser.Fields(collection); f.Next(); {
+		if f.Tag != kind {
+			continue
+		}
+		for list := f.Message(); list.Next(); {
+			if list.Tag == 1<<3|wire.Len {
+				items = append(items, list.Bytes())
+			}
+		}
+	}
+	return items
+}
+
+// collectedVariables reads the variables of a TF1 graph, which its collections list.
+func collectedVariables(parser *wire.Parser, collections map[string][]byte) []program.Variable {
+	var variables []program.Variable
+	byNode := map[string]int{}
+	each := func(collection string, mark func(*program.Variable)) {
+		for _, node := range variableNodes(parser, collections[collection]) {
+			if _, seen := byNode[node]; !seen {
+				byNode[node] = len(variables)
+				variables = append(variables,
+					program.Variable{Name: node, Node: node, Key: node, Trainability: program.NotTrainable})
+			}
+			mark(&variables[byNode[node]])
+		}
+	}
+	each("variables", func(*program.Variable) {})
+	each("trainable_variables", func(v *program.Variable) { v.Trainability = program.Trainable })
+	each("model_variables", func(v *program.Variable) { v.Listed = true })
+	for _, collection := range []string{"global_step", "local_variables", "metric_variables"} {
+		each(collection, func(v *program.Variable) { v.Bookkeeping = v.Trainability != program.Trainable })
+	}
+	return variables
+}
+
+// variableNodes reads a collection of VariableDefs, or of tensor names as early releases wrote it.
+func variableNodes(parser *wire.Parser, collection []byte) []string {
+	tensors := collectionItems(parser, collection, nodeList)
+	for _, definition := range collectionItems(parser, collection, bytesList) {
+		// A collection may hold any bytes, so a fault here is not the file's.
+		var lenient wire.Parser
+		for f := lenient.Fields(definition); f.Next(); {
+			if f.Tag == 1<<3|wire.Len {
+				tensors = append(tensors, f.Bytes())
+			}
+		}
+	}
+	nodes := make([]string, len(tensors))
+	for i, tensor := range tensors {
+		nodes[i] = strings.TrimSuffix(wire.Borrow(tensor), ":0")
+	}
+	return nodes
+}

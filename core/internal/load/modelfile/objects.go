@@ -1,0 +1,179 @@
+package modelfile
+
+import (
+	"strings"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
+)
+
+// An object is a node of a TF2 SavedModel's object graph.
+type object struct {
+	children []child
+	variable *program.Variable
+}
+
+type child struct {
+	name string
+	id   int
+}
+
+// objectVariables reads the variables of an object graph, and finds their nodes.
+func objectVariables(parser *wire.Parser, message []byte, graph *program.Graph) []program.Variable {
+	var objects []object
+	captures := map[string][]byte{}
+	for f := parser.Fields(message); f.Next(); {
+		switch f.Tag {
+		case 1<<3 | wire.Len:
+			objects = append(objects, decodeObject(f.Message()))
+		case 2<<3 | wire.Len:
+			function, concrete := program.MapEntry(f.Message())
+			captures[function] = concrete
+		}
+	}
+	if len(objects) == 0 {
+		return nil
+	}
+	dropStrayChildren(objects)
+	markListed(objects)
+	assignKeys(objects)
+	for i := range graph.Nodes {
+		if concrete := captures[graph.Nodes[i].Attr("f").Function()]; concrete != nil {
+			bindCaptures(parser.Fields(concrete), objects, graph, &graph.Nodes[i])
+		}
+	}
+	var variables []program.Variable
+	for _, object := range objects {
+		if object.variable != nil {
+			variables = append(variables, *object.variable)
+		}
+	}
+	return variables
+}
+
+func decodeObject(f wire.Fields) object {
+	var decoded object
+	for f.Next() {
+		switch f.Tag {
+		case 1<<3 | wire.Len:
+			decoded.children = append(decoded.children, decodeChild(f.Message()))
+		case 7<<3 | wire.Len:
+			decoded.variable = decodeVariable(f.Message())
+		}
+	}
+	return decoded
+}
+
+func decodeChild(f wire.Fields) child {
+	var decoded child
+	for f.Next() {
+		switch f.Tag {
+		case 1<<3 | wire.Varint:
+			decoded.id = int(f.Int32())
+		case 2<<3 | wire.Len:
+			decoded.name = f.Text()
+		}
+	}
+	return decoded
+}
+
+func decodeVariable(f wire.Fields) *program.Variable {
+	variable := &program.Variable{Shape: program.Shape{}, Trainability: program.NotTrainable}
+	for f.Next() {
+		switch f.Tag {
+		case 1<<3 | wire.Varint:
+			variable.DType = program.DTypeOf(f.Int())
+		case 2<<3 | wire.Len:
+			variable.Shape = program.DecodeShape(f.Message())
+		case 3<<3 | wire.Varint:
+			if f.Bool() {
+				variable.Trainability = program.Trainable
+			}
+		case 6<<3 | wire.Len:
+			variable.Name = f.Text()
+		}
+	}
+	return variable
+}
+
+// dropStrayChildren points the references that lead nowhere at the root, which is no variable.
+func dropStrayChildren(objects []object) {
+	for _, parent := range objects {
+		for i, child := range parent.children {
+			if child.id < 0 || child.id >= len(objects) {
+				parent.children[i].id = 0
+			}
+		}
+	}
+}
+
+func (o object) child(name string) (id int, found bool) {
+	for _, child := range o.children {
+		if child.name == name {
+			return child.id, true
+		}
+	}
+	return 0, false
+}
+
+// markListed marks the model's own variables. An export, and any Keras 2 model, lists them at the
+// root. A Keras 3 model that was saved as a plain object has no list: there its layers hold them.
+func markListed(objects []object) {
+	isLayer := func(o object) bool {
+		_, found := o.child("_inbound_nodes")
+		return found
+	}
+	list, hasList := objects[0].child("variables")
+	rootIsLayer := isLayer(objects[0])
+	for id, holder := range objects {
+		if hasList && id == list || !hasList && rootIsLayer && isLayer(holder) {
+			for _, child := range holder.children {
+				if variable := objects[child.id].variable; variable != nil {
+					variable.Listed = true
+				}
+			}
+		}
+	}
+}
+
+// The longest checkpoint key that we derive. It bounds the work on a very deep object graph.
+const maxKeyBytes = 4096
+
+// assignKeys derives checkpoint keys: a variable is stored under its shortest path from the root.
+func assignKeys(objects []object) {
+	escape := strings.NewReplacer(".", "..", "/", ".S")
+	paths := make([]string, len(objects))
+	for queue := []int{0}; len(queue) > 0; queue = queue[1:] {
+		parent := queue[0]
+		for _, child := range objects[parent].children {
+			if child.id == 0 || paths[child.id] != "" || len(paths[parent]) > maxKeyBytes {
+				continue
+			}
+			paths[child.id] = paths[parent] + escape.Replace(child.name) + "/"
+			if variable := objects[child.id].variable; variable != nil {
+				variable.Key = paths[child.id] + ".ATTRIBUTES/VARIABLE_VALUE"
+			}
+			queue = append(queue, child.id)
+		}
+	}
+}
+
+// bindCaptures pairs the objects that a function captures with the trailing inputs of a call to it.
+func bindCaptures(f wire.Fields, objects []object, graph *program.Graph, call *program.Node) {
+	var ids []int64
+	for f.Next() {
+		if f.Tag == 2<<3|wire.Len || f.Tag == 2<<3|wire.Varint {
+			for id := range f.Ints() {
+				ids = append(ids, id)
+			}
+		}
+	}
+	if len(ids) > len(call.Inputs) {
+		return
+	}
+	for i, input := range call.Inputs[len(call.Inputs)-len(ids):] {
+		if id := ids[i]; id >= 0 && id < int64(len(objects)) && objects[id].variable != nil {
+			objects[id].variable.Node = graph.Nodes[input.Node].Name
+		}
+	}
+}

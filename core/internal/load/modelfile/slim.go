@@ -1,0 +1,192 @@
+package modelfile
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
+)
+
+// Limits on what is read. A protobuf message cannot be larger than the first.
+const (
+	maxMessageBytes = 2 << 30
+	maxKeptBytes    = 1 << 30
+	// Deflate shrinks real graphs, even of zeros, less than it shrinks a bomb of a few bytes repeated.
+	maxGzipTextBytes = 256 << 20
+)
+
+var errTruncated = errors.New("it ends in the middle of a field")
+
+// A place is a kind of message on the way from a file's root to the values of a constant.
+type place uint8
+
+const (
+	elsewhere place = iota
+	inSavedModel
+	inMetaGraph
+	inGraph
+	inLibrary
+	inFunction
+	inNode
+	inAttrEntry
+	inAttr
+	inTensor
+	inValues
+)
+
+func placeOf(format program.Format) place {
+	switch format {
+	case program.SavedModel:
+		return inSavedModel
+	case program.MetaGraph:
+		return inMetaGraph
+	default:
+		return inGraph
+	}
+}
+
+// enter returns the place that a length-delimited field leads to.
+func (p place) enter(field uint64) place {
+	switch {
+	case p == inSavedModel && field == 2:
+		return inMetaGraph
+	case p == inMetaGraph && field == 2:
+		return inGraph
+	case p == inGraph && field == 2:
+		return inLibrary
+	case p == inLibrary && field == 1:
+		return inFunction
+	case p == inGraph && field == 1, p == inFunction && field == 3:
+		return inNode
+	case p == inNode && field == 5:
+		return inAttrEntry
+	case p == inAttrEntry && field == 2:
+		return inAttr
+	case p == inAttr && field == 8:
+		return inTensor
+	case p == inTensor && field > 3:
+		return inValues
+	}
+	return elsewhere
+}
+
+// A slimmer copies a message without the values of its large constants, so that the weights
+// of a frozen graph cost no memory, and in a plain file no reading either.
+type slimmer struct {
+	in *bufio.Reader
+	// file is what in reads from, if that can seek, and size is its length.
+	file io.ReadSeeker
+	size int64
+	at   int64
+	out  []byte
+}
+
+func (s *slimmer) ReadByte() (byte, error) {
+	s.at++
+	return s.in.ReadByte()
+}
+
+// copyAll copies the whole input.
+func (s *slimmer) copyAll(format program.Format) ([]byte, error) {
+	for {
+		if _, err := s.in.Peek(1); errors.Is(err, io.EOF) {
+			return s.out, nil
+		}
+		err := s.copyField(placeOf(format), s.size)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, errTruncated
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *slimmer) copyField(parent place, end int64) error {
+	tag, err := binary.ReadUvarint(s)
+	if err != nil {
+		return err
+	}
+	var number uint64
+	switch kind := wire.Tag(tag & 7); {
+	case tag < 8 || tag>>32 != 0:
+		return errors.New("it holds bytes that are no protobuf field")
+	case kind == wire.Fixed32 || kind == wire.Fixed64:
+		s.out = wire.AppendVarint(s.out, tag)
+		if kind == wire.Fixed32 {
+			return s.copyBytes(4)
+		}
+		return s.copyBytes(8)
+	case kind != wire.Varint && kind != wire.Len:
+		return errors.New("it holds bytes that are no protobuf field")
+	}
+	if number, err = binary.ReadUvarint(s); err != nil {
+		return err
+	}
+	if s.at > end || wire.Tag(tag&7) == wire.Len && number > uint64(end-s.at) {
+		return errTruncated
+	}
+	if wire.Tag(tag&7) == wire.Varint {
+		s.out = wire.AppendVarint(wire.AppendVarint(s.out, tag), number)
+		return s.copyBytes(0)
+	}
+	return s.copyPayload(wire.Tag(tag), parent.enter(tag>>3), int64(number))
+}
+
+func (s *slimmer) copyPayload(tag wire.Tag, inside place, size int64) error {
+	if inside == elsewhere || size <= program.MaxKeptTensorBytes {
+		s.out = wire.AppendLen(s.out, tag, int(size))
+		return s.copyBytes(size)
+	}
+	if inside == inValues {
+		return s.skip(size)
+	}
+	// The length is written last, into a varint of fixed width.
+	const width = 5
+	s.out = append(wire.AppendVarint(s.out, uint64(tag)), make([]byte, width)...)
+	start, end := len(s.out), s.at+size
+	for s.at < end {
+		if err := s.copyField(inside, end); err != nil {
+			return err
+		}
+	}
+	if s.at > end {
+		return errTruncated
+	}
+	for i, length := 0, len(s.out)-start; i < width; i, length = i+1, length>>7 {
+		s.out[start-width+i] = byte(length) | 0x80
+	}
+	s.out[start-1] &^= 0x80
+	return nil
+}
+
+func (s *slimmer) copyBytes(size int64) error {
+	if int64(len(s.out))+size > maxKeptBytes {
+		return fmt.Errorf("without its weights it is still larger than %d MiB", maxKeptBytes>>20)
+	}
+	s.at += size
+	for size > 0 {
+		chunk, err := s.in.Peek(int(min(size, int64(s.in.Size()))))
+		if err != nil {
+			return err
+		}
+		s.out = append(s.out, chunk...)
+		size -= int64(len(chunk))
+		_, _ = s.in.Discard(len(chunk)) // Cannot fail: the bytes are in the buffer.
+	}
+	return nil
+}
+
+func (s *slimmer) skip(size int64) error {
+	s.at += size
+	if s.file == nil || size <= int64(s.in.Buffered()) {
+		_, err := s.in.Discard(int(size))
+		return err
+	}
+	_, err := s.file.Seek(s.at, io.SeekStart)
+	s.in.Reset(s.file)
+	return err
+}

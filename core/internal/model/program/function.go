@@ -1,0 +1,148 @@
+package program
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"tfprof/core/internal/wire"
+)
+
+// A Function is a graph that nodes call. Most of a file's functions are never called,
+// so its body is decoded on demand.
+type Function struct {
+	Name string
+
+	message []byte
+	library map[string]*Function
+	once    sync.Once
+	body    *Body
+	err     error
+}
+
+// A Body is a function's graph. Its first nodes are the arguments, in order.
+type Body struct {
+	*Graph
+	Arguments int
+	Results   []Edge
+	// Effects are the nodes that run even if no result needs them.
+	Effects []int32
+}
+
+// Fields of FunctionDef, and of the OpDef that is its signature.
+const (
+	functionSignature = 1<<3 | wire.Len
+	functionNode      = 3<<3 | wire.Len
+	functionResult    = 4<<3 | wire.Len
+	functionEffect    = 6<<3 | wire.Len
+
+	signatureArgument = 2<<3 | wire.Len
+	signatureResult   = 3<<3 | wire.Len
+)
+
+func listFunctions(f wire.Fields, library map[string]*Function) {
+	for f.Next() {
+		if f.Tag != 1<<3|wire.Len {
+			continue
+		}
+		for function := f.Message(); function.Next(); {
+			if function.Tag == functionSignature {
+				name := functionName(function.Bytes())
+				library[name] = &Function{Name: name, message: f.Bytes(), library: library}
+				break
+			}
+		}
+	}
+}
+
+// Body decodes the function, once.
+func (fn *Function) Body() (*Body, error) {
+	fn.once.Do(func() {
+		var parser wire.Parser
+		fn.body = fn.decode(&parser)
+		if err := parser.Err(); err != nil {
+			fn.body, fn.err = nil, fmt.Errorf("function %q is damaged: %w", fn.Name, err)
+		}
+	})
+	return fn.body, fn.err
+}
+
+func (fn *Function) decode(parser *wire.Parser) *Body {
+	var nodes [][]byte
+	var effects []string
+	results := map[string]string{}
+	for f := parser.Fields(fn.message); f.Next(); {
+		switch f.Tag {
+		case functionNode:
+			nodes = append(nodes, f.Bytes())
+		case functionResult:
+			name, tensor := MapEntry(f.Message())
+			results[name] = wire.Borrow(tensor)
+		case functionEffect:
+			_, node := MapEntry(f.Message())
+			effects = append(effects, wire.Borrow(node))
+		}
+	}
+	arguments := fn.names(parser, signatureArgument)
+	body := &Body{Graph: newGraph(parser, arguments, nodes), Arguments: len(arguments)}
+	if parser.Err() != nil {
+		return nil
+	}
+	resolve := fn.resolver(body, arguments)
+	body.link(parser, resolve)
+	for _, name := range fn.names(parser, signatureResult) {
+		edge, found := resolve(results[name])
+		if !found || edge.Port == ControlPort {
+			parser.Fail(fmt.Errorf("nothing gives its result %q", name))
+		}
+		body.Results = append(body.Results, edge)
+	}
+	for _, name := range effects {
+		if node, found := body.Find(name); found {
+			body.Effects = append(body.Effects, node)
+		}
+	}
+	slices.Sort(body.Effects)
+	return body
+}
+
+// names lists the function's arguments or its results.
+func (fn *Function) names(parser *wire.Parser, tag wire.Tag) []string {
+	var names []string
+	for f := parser.Fields(payloadOf(fn.message, functionSignature)); f.Next(); {
+		if f.Tag == tag {
+			names = append(names, functionName(f.Bytes()))
+		}
+	}
+	return names
+}
+
+func (fn *Function) resultIndex(name string) int {
+	var parser wire.Parser
+	if index := slices.Index(fn.names(&parser, signatureResult), name); index >= 0 {
+		return index
+	}
+	return UnknownPort
+}
+
+// resolver reads a body's spelling of tensors: "argument", "^node" or "node:output:index".
+func (fn *Function) resolver(body *Body, arguments []string) func(string) (Edge, bool) {
+	byName := make(map[string]int32, len(arguments))
+	for i, name := range arguments {
+		byName[name] = int32(i)
+	}
+	return func(tensor string) (Edge, bool) {
+		if index, isArgument := byName[tensor]; isArgument {
+			return Edge{Node: index}, true
+		}
+		rest, port := splitPort(tensor)
+		name, output, named := strings.Cut(rest, ":")
+		index, found := body.Find(name)
+		if found && named && port != ControlPort {
+			node := &body.Nodes[index]
+			port = min(port+int32(node.outputOffset(output, fn.library[node.Op])), UnknownPort)
+		}
+		return Edge{index, port}, found
+	}
+}
