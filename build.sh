@@ -32,9 +32,9 @@ fail() {
   exit 1
 }
 
-# need PROGRAM WHAT_TO_INSTALL
+# need PROGRAM WHAT_TO_INSTALL: PROGRAM may be a path with spaces, or come with flags.
 need() {
-  command -v "${1%% *}" >/dev/null || fail "$1 is missing: install $2"
+  command -v "$1" >/dev/null || command -v "${1%% *}" >/dev/null || fail "$1 is missing: install $2"
 }
 
 need_go_and_c() {
@@ -100,7 +100,7 @@ pip_install() {
     "$PYTHON" -m venv "$VENV" ||
       fail "Python's venv module is missing (Debian and Ubuntu: apt install python3-venv)"
   fi
-  "$VENV/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@"
+  "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
 }
 
 build_python() {
