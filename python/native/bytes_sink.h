@@ -15,7 +15,9 @@ class BytesSink {
   static int Write(void *context, const void *data, size_t size) {
     auto &sink = *static_cast<BytesSink *>(context);
     if (size > sink.capacity_ - sink.size_ && !sink.Grow(sink.size_ + size)) return ENOMEM;
-    std::memcpy(PyBytes_AS_STRING(sink.bytes_.ptr()) + sink.size_, data, size);
+    char *end = PyBytes_AS_STRING(sink.bytes_.ptr()) + sink.size_;
+    if (size >= kSmallSize) Prefault(end, size);
+    std::memcpy(end, data, size);
     sink.size_ += size;
     return 0;
   }
@@ -40,7 +42,6 @@ class BytesSink {
     bool grown = Resize(capacity);
     if (!grown) PyErr_Clear();
     PyGILState_Release(gil);
-    if (grown && capacity >= kMappedSize) AskForHugePages();
     return grown;
   }
 
@@ -57,12 +58,12 @@ class BytesSink {
     return bytes != nullptr;
   }
 
-  // Page faults are most of the cost of a large copy. The advice covers the
-  // whole mapping, since one that is split can no longer be moved.
-  void AskForHugePages() const {
-    auto start = reinterpret_cast<uintptr_t>(PyBytes_AS_STRING(bytes_.ptr()));
-    uintptr_t offset = start % static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-    madvise(reinterpret_cast<void *>(start - offset), capacity_ + offset, MADV_HUGEPAGE);
+  // Page faults are most of the cost of a large copy, and one call for all of
+  // them is cheaper. Kernels before 5.14 refuse, which does no harm.
+  static void Prefault(char *start, size_t size) {
+    constexpr int kPopulateWrite = 23;  // Older headers lack MADV_POPULATE_WRITE.
+    size_t offset = reinterpret_cast<uintptr_t>(start) % static_cast<size_t>(sysconf(_SC_PAGESIZE));
+    madvise(start - offset, size + offset, kPopulateWrite);
   }
 
   pybind11::object bytes_;

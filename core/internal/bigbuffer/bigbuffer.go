@@ -1,13 +1,14 @@
 // Package bigbuffer allocates large byte buffers, whose cost is mostly that of page faults.
 package bigbuffer
 
-const hugePageBytes = 2 << 20
+// From this size on, Go aligns a buffer to pages and the system call pays.
+const largeBytes = 64 << 10
 
 // Make returns a zeroed buffer that the caller will fill completely.
 func Make(size int) []byte {
 	buffer := make([]byte, size)
-	if size >= hugePageBytes {
-		preferHugePages(buffer)
+	if size >= largeBytes {
+		prefault(buffer)
 	}
 	return buffer
 }

@@ -1,8 +1,9 @@
 package bigbuffer
 
-import "syscall"
+import "golang.org/x/sys/unix"
 
-func preferHugePages(buffer []byte) {
-	// Go aligns large allocations to pages. This is only advice, so a refusal does no harm.
-	_ = syscall.Madvise(buffer, syscall.MADV_HUGEPAGE)
+// prefault maps all pages in one call. Huge pages are faster at best, but slower
+// than this in a virtual machine that hands free memory back to its host.
+func prefault(buffer []byte) {
+	_ = unix.Madvise(buffer, unix.MADV_POPULATE_WRITE) // Kernels before 5.14 refuse, which does no harm.
 }

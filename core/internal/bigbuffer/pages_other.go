@@ -2,4 +2,4 @@
 
 package bigbuffer
 
-func preferHugePages([]byte) {}
+func prefault([]byte) {}

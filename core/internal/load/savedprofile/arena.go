@@ -2,21 +2,19 @@ package savedprofile
 
 import "tfprof/core/internal/bigbuffer"
 
-const (
-	firstBlockBytes   = 32 << 10
-	largestBlockBytes = 32 << 20
-)
+const blockBytes = 64 << 10
 
-// An arena keeps many byte strings in blocks that grow with the amount kept.
+// An arena keeps many small byte strings in few allocations.
 type arena struct {
-	free      []byte
-	keptBytes int
+	free []byte
 }
 
 func (a *arena) clone(data []byte) []byte {
-	a.keptBytes += len(data)
+	if len(data) > blockBytes/8 {
+		return append(bigbuffer.Make(len(data))[:0], data...)
+	}
 	if len(data) > len(a.free) {
-		a.free = bigbuffer.Make(max(len(data), min(max(a.keptBytes, firstBlockBytes), largestBlockBytes)))
+		a.free = bigbuffer.Make(blockBytes)
 	}
 	size := copy(a.free, data)
 	kept := a.free[:size:size]
