@@ -75,6 +75,15 @@ func TestGPUTimelineHasArrowsAndMemory(t *testing.T) {
 	equal(t, []any{counters[3].Args["Top Allocation 00"], counters[3].Args["Not Displayed"]}, []any{"2.5 MB from b", "0.50 MB"})
 }
 
+func TestTooManyArrowsAreLeftOutAndReported(t *testing.T) {
+	const trips = 1500
+	p := start(graph(node("a", "Add"), node("b", "Add", `input: "a"`)), nil,
+		run(on("/cpu:0", strings.Repeat(record("a", 1, 1), trips)), on("/cpu:1", strings.Repeat(record("b", 2, 1), trips))))
+	output := fmt.Sprintf("output: %q", "timeline:outfile="+filepath.Join(t.TempDir(), "t"))
+	mentions(t, p.ask("graph", output).Warnings, "no arrows, since its 2250000 are over the limit")
+	equal(t, len(p.timeline(t, "graph", "X")), 2*trips)
+}
+
 func TestReadsAndRewritesTensorFlowsProfile(t *testing.T) {
 	const path = "../docs/examples/training.profile"
 	p := profiler{must(core.ReadProfiler(path))}

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Write replaces the file at path with what fill writes. It follows symbolic links, keeps
@@ -32,7 +33,7 @@ func WriteDurably(path string, fill func(io.Writer) error) error {
 
 func write(path string, fill func(*os.File) error) error {
 	var err error
-	if old, statErr := os.Stat(path); statErr == nil && !old.Mode().IsRegular() {
+	if old, statErr := os.Stat(path); statErr == nil && (!old.Mode().IsRegular() || namesDescriptor(path)) {
 		err = writeInPlace(path, fill)
 	} else {
 		err = replace(path, old, fill)
@@ -47,8 +48,14 @@ func write(path string, fill func(*os.File) error) error {
 	return err
 }
 
+// namesDescriptor catches a redirected stream, whose file must keep what it holds.
+func namesDescriptor(path string) bool {
+	return slices.Contains([]string{"/dev/stdout", "/dev/stderr"}, path) ||
+		slices.Contains([]string{"/dev/fd", "/proc/self/fd"}, filepath.Dir(path))
+}
+
 func writeInPlace(path string, fill func(*os.File) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
@@ -59,6 +66,12 @@ func writeInPlace(path string, fill func(*os.File) error) error {
 func replace(path string, old fs.FileInfo, fill func(*os.File) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
+	}
+	if old != nil {
+		// A rename would replace a read-only file.
+		if err := writeInPlace(path, func(*os.File) error { return nil }); err != nil {
+			return err
+		}
 	}
 	// os.CreateTemp would make the file private, whatever the umask says.
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tfprof-%016x.tmp", rand.Uint64()))

@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -45,4 +46,17 @@ func TestWriteFollowsLinksAndKeepsPermissions(t *testing.T) {
 	if info, err := os.Stat(target); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the target is now %v, %v", info, err)
 	}
+}
+
+func TestWriteToADescriptorKeepsWhatItsFileHolds(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	file, err := os.Create(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if err := errors.Join(filling("old", nil)(file), Write(fmt.Sprint("/dev/fd/", file.Fd()), filling("new", nil))); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, path, "oldnew", 1)
 }

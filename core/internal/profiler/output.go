@@ -3,6 +3,7 @@ package profiler
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"tfprof/core/internal/analysis/schedule"
@@ -18,8 +19,8 @@ import (
 // Show sends a view to an output, and returns it with an answer that has no Proto.
 // The timelines of all steps are several views, and then it returns none.
 func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*view.Report, Answer, error) {
-	if err := checkOutput(kind, options, output); err != nil {
-		return nil, Answer{}, err
+	if reason := whyUnfit(kind, options, output); reason != "" {
+		return nil, Answer{}, refused("%s", reason)
 	}
 	if kind == view.Graph && output.Kind == Timeline && options.Step < 0 {
 		result, err := p.showEveryStep(*options, output)
@@ -37,7 +38,7 @@ func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*
 }
 
 func (p *Profiler) showEveryStep(options view.Options, output Output) (Answer, error) {
-	all := Answer{Warnings: []string{"no timeline was written, since there is no step; add a run traced with FULL_TRACE"}}
+	var all Answer
 	for _, options.Step = range p.profile.Steps() {
 		// A negative id asks for the mean in a query, so it goes to the index directly.
 		shown := p.index.Query(view.Graph, &options)
@@ -45,22 +46,27 @@ func (p *Profiler) showEveryStep(options view.Options, output Output) (Answer, e
 		if err != nil {
 			return Answer{}, err
 		}
-		all.Stdout, all.Warnings = append(all.Stdout, stdout...), shown.Warnings
+		all.Stdout, all.Warnings = append(all.Stdout, stdout...), append(all.Warnings, shown.Warnings...)
 	}
+	if all.Stdout == nil {
+		all.Warnings = []string{"no timeline was written, since there is no step; add a run traced with FULL_TRACE"}
+	}
+	all.Warnings = slices.Compact(all.Warnings)
 	return all, nil
 }
 
-func checkOutput(kind view.Kind, options *view.Options, output Output) error {
+// whyUnfit says why a view cannot go to an output, or returns "" if it can.
+func whyUnfit(kind view.Kind, options *view.Options, output Output) string {
 	_, hasFigure := onlyFigure(options)
 	switch {
 	case output.Kind == Timeline && kind == view.Op:
-		return refused("no timeline was written: the op view has none; use the graph, scope or code view")
+		return "no timeline was written: the op view has none; use the graph, scope or code view"
 	case output.Kind == Pprof && kind != view.Code:
-		return refused("no pprof file was written: only the code view has one")
+		return "no pprof file was written: only the code view has one"
 	case output.Kind == Pprof && !hasFigure:
-		return refused("no pprof file was written: select exactly one figure, such as micros, bytes, params or float_ops")
+		return "no pprof file was written: select exactly one figure, such as micros, bytes, params or float_ops"
 	}
-	return nil
+	return ""
 }
 
 func onlyFigure(options *view.Options) (model.Figure, bool) {
@@ -113,6 +119,7 @@ func sendTimeline(shown *view.Report, path string) (stdout []byte, err error) {
 	write := func(file io.Writer) error { return timeline.WriteFlame(file, shown) }
 	if shown.Kind == view.Graph {
 		step := schedule.Build(shown)
+		shown.Warnings = append(shown.Warnings, step.Warnings...)
 		write = func(file io.Writer) error { return timeline.WriteSchedule(file, shown.Profile, step) }
 		stdout = []byte("generating trace file.\n")
 		for _, track := range step.Memory {

@@ -45,8 +45,8 @@ func (p *Profiler) Query(command string, serialized []byte) (Answer, error) {
 		}
 		return Answer{}, err
 	}
-	if err := checkOutput(kind, options, output); err != nil {
-		return Answer{Proto: answer.Root(), Warnings: []string{err.Error()}}, nil
+	if reason := whyUnfit(kind, options, output); reason != "" {
+		return Answer{Proto: answer.Root(), Warnings: []string{reason}}, nil
 	}
 	shown, result, err := p.Show(kind, options, output)
 	if err != nil || shown == nil {

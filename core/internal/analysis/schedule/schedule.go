@@ -2,7 +2,6 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -12,8 +11,9 @@ import (
 
 // A Schedule is what a timeline of one step shows.
 type Schedule struct {
-	Tracks []Track       // In the order in which the view first reaches them.
-	Memory []MemoryTrack // By device name.
+	Tracks   []Track       // In the order in which the view first reaches them.
+	Memory   []MemoryTrack // By device name.
+	Warnings []string
 }
 
 // A Track holds the spans of one device or stream, by lane and then start.
@@ -87,54 +87,4 @@ func tracksOf(profile *model.Profile, execs []*model.Exec) (tracks []Track) {
 		}
 	}
 	return tracks
-}
-
-func byStart(a, b *Span) int { return cmp.Compare(a.StartMicros, b.StartMicros) }
-
-// connect gives each span on a canonical device its readers on the other ones.
-func (s *Schedule) connect(profile *model.Profile) {
-	var canonical []Track
-	for _, track := range s.Tracks {
-		if !track.Spans[0].onAccelerator {
-			canonical = append(canonical, track)
-		}
-	}
-	if len(canonical) < 2 {
-		return
-	}
-	slices.SortFunc(canonical, func(a, b Track) int { return strings.Compare(a.Device, b.Device) })
-	// By node, its spans on each track.
-	byNode := make([][][]*Span, len(profile.Nodes))
-	var readers []*Span
-	for _, track := range canonical {
-		first := len(readers)
-		for i := range track.Spans {
-			span := &track.Spans[i]
-			readers = append(readers, span)
-			groups := byNode[span.Node]
-			if len(groups) == 0 || groups[len(groups)-1][0].Track != span.Track {
-				groups = append(groups, nil)
-			}
-			groups[len(groups)-1] = append(groups[len(groups)-1], span)
-			byNode[span.Node] = groups
-		}
-		slices.SortStableFunc(readers[first:], byStart)
-	}
-	for _, reader := range readers {
-		for _, input := range profile.Nodes[reader.Node].Inputs {
-			if input.Source != model.NoNode {
-				addReader(byNode[input.Source], reader)
-			}
-		}
-	}
-}
-
-func addReader(writersByTrack [][]*Span, reader *Span) {
-	for _, writers := range writersByTrack {
-		if writers[0].Track != reader.Track {
-			for _, writer := range writers {
-				writer.Readers = append(writer.Readers, reader)
-			}
-		}
-	}
 }
