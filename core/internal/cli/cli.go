@@ -5,18 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/render/escape"
+	"tfprof/core/internal/subject"
 )
 
 // The exit statuses.
 const (
-	exitDone   = 0
-	exitFailed = 1
-	exitMisuse = 2
+	exitDone       = 0
+	exitFailed     = 1
+	exitMisuse     = 2
+	exitOverBudget = 3
 )
 
 // A failure is an error of a well-formed command. All others, cobra's too, are misuse.
@@ -29,47 +34,109 @@ type misuse struct{ error }
 
 func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
 
+// An exitStatus ends a command that has said already what went wrong.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
 // Run runs the command with the arguments after its name, and returns the exit status.
 func Run(args []string, version string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot(version)
-	root.SetArgs(acceptTensorFlowFlags(root, args))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.SetArgs(withImpliedCommand(root, acceptTensorFlowFlags(root, args)))
 	command, err := root.ExecuteC()
+	return explain(command, err, fmt.Sprintf("Run '%s --help' for usage.", command.CommandPath()))
+}
+
+// explain prints a command's error, and returns its exit status.
+func explain(command *cobra.Command, err error, usage string) int {
 	if err == nil {
 		return exitDone
 	}
+	if status, explained := errors.AsType[exitStatus](err); explained {
+		return int(status)
+	}
 	if _, failed := errors.AsType[failure](err); failed {
-		warn(root, err.Error())
+		warn(command, err.Error())
 		return exitFailed
 	}
 	// Cobra's suggestions span lines, and it quotes what the user typed.
-	_, _ = fmt.Fprintf(stderr, "tfprof: %s\nRun '%s --help' for usage.\n", escape.Lines(err.Error()), command.CommandPath())
+	command.PrintErrf("tfprof: %s\n%s\n", escape.Lines(strings.TrimSpace(err.Error())), usage)
 	return exitMisuse
 }
 
+// The groups of the help.
+const (
+	reportGroup = "reports"
+	viewGroup   = "views"
+)
+
 func newRoot(version string) *cobra.Command {
-	root := &cobra.Command{
-		Use:           "tfprof",
-		Short:         "Tell what a TensorFlow model costs, and where a job's time goes",
-		Version:       version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.SetGlobalNormalizationFunc(hyphenate)
-	for _, kind := range view.Kinds {
-		root.AddCommand(newViewCommand(kind))
-	}
-	root.AddCommand(newAdviseCommand())
+	root := newReports()
+	root.Use, root.Version = "tfprof", version
+	root.Short = "Tell what a TensorFlow model costs, and where a job's time goes"
+	root.Long = root.Short + ".\n\n" + inputHelp + "\nWith no command, an INPUT gets its summary."
+	root.Example = "  tfprof saved_model/\n  tfprof top frozen.pb --batch 8 --by op\n  tfprof diff old/ new/ --budget macs=5%"
+	addToGroup(root, reportGroup, newShellCommand())
 	return root
+}
+
+// newReports returns a root with the commands that the shell has too.
+func newReports() *cobra.Command {
+	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
+	root.SetGlobalNormalizationFunc(hyphenate)
+	root.AddGroup(&cobra.Group{ID: reportGroup, Title: "Reports:"}, &cobra.Group{ID: viewGroup, Title: "TensorFlow's views:"})
+	addToGroup(root, reportGroup, newSummaryCommand(), newTopCommand(), newDiffCommand(), newExportCommand())
+	for _, kind := range view.Kinds {
+		addToGroup(root, viewGroup, newViewCommand(kind))
+	}
+	addToGroup(root, viewGroup, newAdviseCommand())
+	return root
+}
+
+func addToGroup(root *cobra.Command, group string, commands ...*cobra.Command) {
+	for _, command := range commands {
+		command.GroupID, command.Flags().SortFlags = group, false
+		registerCompletions(command)
+		root.AddCommand(command)
+	}
+}
+
+// withImpliedCommand gives an INPUT its summary, and opens the shell on files that
+// only flags name, as TensorFlow's command does.
+func withImpliedCommand(root *cobra.Command, args []string) []string {
+	at := slices.IndexFunc(args, func(arg string) bool { return arg == "-" || !strings.HasPrefix(arg, "-") })
+	if at < 0 {
+		if slices.ContainsFunc(args, namesInput) {
+			return slices.Concat([]string{"shell"}, args)
+		}
+		return args
+	}
+	if isCompletionRequest(args) && len(args) > 2 {
+		return slices.Concat(args[:1], withImpliedCommand(root, args[1:]))
+	}
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd(args...)
+	word := args[at]
+	if isCompletionRequest(args) || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word }) {
+		return args
+	}
+	root.SuggestionsMinimumDistance = 2
+	if _, err := os.Stat(word); err != nil && word != "-" && !strings.ContainsAny(word, "./") && len(root.SuggestionsFor(word)) > 0 {
+		if _, err := os.Stat(word + ".index"); err != nil {
+			return args // Cobra says which command was meant.
+		}
+	}
+	return slices.Concat([]string{string(subject.Summary)}, args)
 }
 
 // running marks the errors of a command's work as failures.
 func running(work func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		err := work(command, args)
-		if _, misused := errors.AsType[misuse](err); err == nil || misused {
+		if _, misused := errors.AsType[misuse](err); err == nil || misused || errors.Is(err, subject.ErrMisuse) {
 			return err
 		}
 		return failure{err}

@@ -16,6 +16,9 @@ func hyphenate(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 // acceptTensorFlowFlags rewrites the spellings of TensorFlow's profiler command:
 // long flags with one dash, and a switch followed by true or false.
 func acceptTensorFlowFlags(root *cobra.Command, args []string) []string {
+	if isCompletionRequest(args) {
+		return args
+	}
 	rewritten := make([]string, 0, len(args))
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--" {

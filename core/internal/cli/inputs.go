@@ -1,57 +1,162 @@
 package cli
 
 import (
-	"errors"
+	"strconv"
+	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"tfprof/core/internal/analysis/cost"
 	"tfprof/core/internal/load/input"
+	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/profiler"
+	"tfprof/core/internal/subject"
 )
 
-// inputFlags are the flags with which TensorFlow's command names its files.
+const inputHelp = "INPUT is recognised by its content: a SavedModel, a GraphDef, a .meta file or a checkpoint;\n" +
+	"a saved profile; or a graph with RunMetadata files and an op log, in any order."
+
+// inputFlags say what to open and how to analyse it.
 type inputFlags struct {
-	profile, graph, opLog string
-	runs                  []string
+	profile, graph, opLog  string
+	runs                   []string
+	checkpoint             string
+	step                   int64
+	model                  cost.Options
+	shapes, outputs, trips []string
+
+	flags *pflag.FlagSet
 }
 
 func (f *inputFlags) addTo(flags *pflag.FlagSet) {
+	f.addAnalysisTo(flags)
 	flags.StringVar(&f.profile, "profile-path", "", "a saved profile, in place of an INPUT")
-	flags.StringVar(&f.graph, "graph-path", "", "a GraphDef, in place of an INPUT")
+	flags.StringVar(&f.graph, "graph-path", "", "a GraphDef to count as TensorFlow does, in place of an INPUT")
 	addList(flags, &f.runs, "run-meta-path", "RunMetadata files, one for each step, in place of INPUTs")
 	flags.StringVar(&f.opLog, "op-log-path", "", "an op log, in place of an INPUT")
+	flags.StringVar(&f.checkpoint, "checkpoint-path", "", "a checkpoint with the values of the variables")
 }
 
-// open reads the files that the flags and the arguments name.
-func (f *inputFlags) open(args []string) (*profiler.Profiler, error) {
-	var files []input.File
-	for _, group := range []struct {
-		kind  input.Kind
-		paths []string
-	}{
-		{input.Profile, []string{f.profile}},
-		{input.Graph, []string{f.graph}},
-		{input.Run, f.runs},
-		{input.OpLog, []string{f.opLog}},
-		{input.Unknown, args},
-	} {
-		for _, path := range group.paths {
-			if path == "" {
-				continue
+// addAnalysisTo adds the flags that name no file.
+func (f *inputFlags) addAnalysisTo(flags *pflag.FlagSet) {
+	f.flags = flags
+	flags.Int64Var(&f.model.Batch, "batch", 0, "a model's batch size, where that is open (default 1)")
+	flags.StringArrayVar(&f.shapes, "input", nil, "the shape of a model's input, as `NAME=1x224x224x3`; a lone input needs no name")
+	flags.StringArrayVar(&f.outputs, "output", nil, "count only what a model's output, layer or node of this `NAME` needs")
+	flags.StringVar(&f.model.Signature, "signature", "", "the signature of a SavedModel (default serving_default)")
+	addList(flags, &f.model.Tags, "tags", "the tags of a SavedModel's graph (default serve)")
+	flags.StringArrayVar(&f.trips, "trips", nil, "the trips of loops that the data ends, as `[LOOP=]N`")
+	flags.BoolVar(&f.model.Backward, "backward", false, "count a training graph's backward pass too")
+	flags.Int64Var(&f.step, "step", -1, "the step of a profile; -1 for the mean")
+}
+
+// namesInput reports whether an argument is one of the flags that name files.
+func namesInput(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return isPathFlag(string(hyphenate(nil, name)))
+}
+
+func isPathFlag(name string) bool { return strings.HasSuffix(name, "-path") }
+
+// open reads what the flags and the arguments name. In the shell that is open already.
+func (f *inputFlags) open(command *cobra.Command, args []string) (*subject.Subject, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	inputs := f.inputs(args)
+	if shell := shellOf(command); shell != nil && len(inputs) == 0 {
+		return shell.analysed(options)
+	}
+	if len(inputs) == 0 && f.checkpoint != "" {
+		inputs = subject.Paths(f.checkpoint)
+	}
+	return subject.Open(inputs, options)
+}
+
+func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
+	add := func(kind input.Kind, paths ...string) {
+		for _, path := range paths {
+			if path == "-" {
+				path = "/dev/stdin"
 			}
-			file, err := input.Read(path, group.kind)
-			if err != nil {
-				return nil, err
+			if path != "" {
+				inputs = append(inputs, subject.Input{Path: path, Kind: kind})
 			}
-			files = append(files, file)
 		}
 	}
-	if len(files) == 0 {
-		return nil, misusef("name a saved profile, or a graph with any RunMetadata files and op log")
+	add(input.Profile, f.profile)
+	add(input.Graph, f.graph)
+	add(input.Run, f.runs...)
+	add(input.OpLog, f.opLog)
+	add(input.Unknown, args...)
+	return inputs
+}
+
+func (f *inputFlags) options() (subject.Options, error) {
+	options := subject.Options{Model: f.model, Checkpoint: f.checkpoint}
+	if f.flags.Changed("batch") && f.model.Batch < 1 {
+		return options, misusef("--batch must be 1 or more, not %d", f.model.Batch)
 	}
-	opened, err := profiler.FromFiles(files)
-	if err == nil && len(opened.Profile().Nodes) == 0 {
-		return nil, errors.New("the input has no nodes; add a graph, or a run traced with FULL_TRACE")
+	if step := f.step; step >= 0 {
+		options.Step = &step
 	}
-	return opened, err
+	for _, output := range f.outputs {
+		if !isDestination(output) {
+			options.Model.Outputs = append(options.Model.Outputs, strings.Split(output, ",")...)
+		}
+	}
+	var err error
+	if options.Model.Inputs, err = parseNamed("input", f.shapes, program.ParseShape); err != nil {
+		return options, err
+	}
+	options.Model.Trips, err = parseNamed("trips", f.trips, parseTrips)
+	return options, err
+}
+
+// isDestination tells TensorFlow's option output from a model's output, which may be a tensor such as file:0.
+func isDestination(output string) bool {
+	kind, items, _ := strings.Cut(output, ":")
+	switch profiler.OutputKind(kind) {
+	case "", profiler.Stdout, profiler.None, profiler.File, profiler.Timeline, profiler.Pprof:
+		_, err := strconv.Atoi(items)
+		return err != nil
+	}
+	return false
+}
+
+// destination returns the last --output that says where a view goes.
+func (f *inputFlags) destination() (destination string, given bool) {
+	for _, output := range f.outputs {
+		if isDestination(output) {
+			destination, given = output, true
+		}
+	}
+	return destination, given
+}
+
+// parseNamed reads the values of a flag that takes NAME=VALUE or VALUE.
+func parseNamed[V any](flag string, items []string, parse func(string) (V, error)) (map[string]V, error) {
+	if len(items) == 0 {
+		return nil, nil
+	}
+	values := map[string]V{}
+	for _, item := range items {
+		at := strings.LastIndexByte(item, '=')
+		value, err := parse(item[at+1:])
+		if err != nil {
+			return nil, misusef("--%s: %w", flag, err)
+		}
+		values[item[:max(at, 0)]] = value
+	}
+	return values, nil
+}
+
+func parseTrips(text string) (int64, error) {
+	trips, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || trips < 0 {
+		return 0, misusef("%.40q is not a number of trips; write 20, or LOOP=20", text)
+	}
+	return trips, nil
 }

@@ -15,6 +15,15 @@ import (
 // A modelSource is a model file or a checkpoint.
 type modelSource struct {
 	*describe.Model
+	result *cost.Result
+}
+
+// Call says how a model was called: its signatures, inputs and outputs. It is empty for any other input.
+func (s *Subject) Call() cost.Source {
+	if source, isModel := s.Source.(*modelSource); isModel {
+		return source.result.Source
+	}
+	return cost.Source{}
 }
 
 func loadModel(inputs []Input) (analyser, error) {
@@ -41,6 +50,6 @@ func loadModel(inputs []Input) (analyser, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		return &modelSource{Model: describe.NewModel(name, result)}, nil
+		return &modelSource{Model: describe.NewModel(name, result), result: result}, nil
 	}, nil
 }

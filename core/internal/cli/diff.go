@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/subject"
+)
+
+const diffHelp = `A and B are two models, checkpoints or profiles, and the flags apply to both. Files that belong
+together are joined by commas: graph.pb,run.pb.
+
+A budget names a total of the summary. If one is broken, the exit status is 3:
+  macs=5%            may grow by at most 5%
+  params=100K        may grow by at most 100,000
+  memory=max:64MiB   may be at most 64 MiB
+A total that is unknown, or a lower bound that settles nothing, fails its budget too.`
+
+func newDiffCommand() *cobra.Command {
+	r := newReportCommand(subject.Diff, "Say what changed from A to B, and hold it to budgets", diffHelp,
+		"  tfprof diff old/ new/\n  tfprof diff old/ new/ --budget macs=5% --budget params=0")
+	r.Use = "diff A B"
+	r.Flags().StringArrayVar(&r.request.Budgets, "budget", nil, "a limit on a total, as `NAME=5%`, NAME=1M or NAME=max:4G")
+	r.Flags().BoolVar(&r.request.AcceptBounds, "accept-lower-bounds", false, "hold only what was counted to the budgets")
+	r.addRanking()
+	r.addFormats()
+	r.inputs.addAnalysisTo(r.Flags())
+	r.RunE = running(func(_ *cobra.Command, args []string) error { return r.compare(args) })
+	return r.Command
+}
+
+func (r *reportCommand) compare(args []string) (err error) {
+	var sides [][]string
+	if len(args) == 1 && shellOf(r.Command) != nil {
+		sides = append(sides, nil) // The shell's own input.
+	}
+	for _, arg := range args {
+		sides = append(sides, joinedPaths(arg))
+	}
+	if len(sides) != 2 {
+		return misusef("diff compares two inputs, not %d; join files that belong together with commas", len(sides))
+	}
+	if r.request.Baseline, err = r.open(sides[0]); err != nil {
+		return err
+	}
+	after, err := r.inputs.open(r.Command, sides[1])
+	if err != nil {
+		return err
+	}
+	return r.write(r.OutOrStdout(), after)
+}
+
+// joinedPaths splits an argument at its commas, unless it is a path as it stands.
+func joinedPaths(arg string) []string {
+	if _, err := os.Stat(arg); err == nil {
+		return []string{arg}
+	}
+	return strings.Split(arg, ",")
+}

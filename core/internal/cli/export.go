@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/atomicfile"
+	"tfprof/core/internal/subject"
+)
+
+const exportHelp = `pprof gets every figure that adds up, with a node's name scopes as its call stack.
+Perfetto gets a step of a profile at its real times. A model has none, so it gets a flame chart
+in which length stands for a figure.
+
+` + inputHelp
+
+func newExportCommand() *cobra.Command {
+	r := newReportCommand(subject.Export, "Write a file for pprof or Perfetto", exportHelp,
+		"  tfprof export saved_model/ --to pprof -o model.pb.gz\n  tfprof export profile.pb --to perfetto --step 3 -o step.json")
+	var path string
+	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `viewer`: pprof or perfetto (default perfetto for a .json file, and else pprof)")
+	r.Flags().StringVarP(&path, "out", "o", "", "the `FILE` to write (default stdout, unless that is a terminal)")
+	r.addGrouping()
+	r.Flags().StringVar(&r.request.Sort, "figure", "", "the `figure` that pprof shows first, or that a model's flame chart draws")
+	r.inputs.addTo(r.Flags())
+	r.RunE = running(func(_ *cobra.Command, args []string) error { return r.export(args, path) })
+	return r.Command
+}
+
+func (r *reportCommand) export(args []string, path string) error {
+	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".json") {
+		r.request.Format = subject.Perfetto
+	}
+	if path == "" || path == "-" {
+		if _, isTerminal := terminalOf(r.OutOrStdout()); isTerminal {
+			return misusef("an export is not for reading; name its file with -o")
+		}
+		return r.run(args)
+	}
+	opened, err := r.open(args)
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(path, func(file io.Writer) error { return r.write(file, opened) }); err != nil {
+		return err
+	}
+	if r.request.Format == subject.Pprof {
+		warn(r.Command, "wrote "+path+"; open it with: go tool pprof -http=localhost:0 "+quoted(path))
+	} else {
+		warn(r.Command, "wrote "+path+"; open it in Perfetto (ui.perfetto.dev) or chrome://tracing")
+	}
+	return nil
+}

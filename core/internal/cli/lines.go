@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// How long a line from a pipe may be.
+const maxLineBytes = 1 << 20
+
+// A completer extends the start of a line, and lists the words that could follow.
+type completer func(start string) (extended string, choices []string)
+
+// newLineReader returns a function that reads the next line, and fails with io.EOF at the end.
+func newLineReader(command *cobra.Command, complete completer) (next func() (string, error), interactive bool) {
+	descriptor, fromTerminal := terminalOf(command.InOrStdin())
+	if _, toTerminal := terminalOf(command.ErrOrStderr()); fromTerminal && toTerminal {
+		editor := newEditor(command.InOrStdin(), command.ErrOrStderr(), complete)
+		editor.History = loadHistory(historyPath())
+		return func() (string, error) { return readEdited(editor, descriptor) }, true
+	}
+	scanner := bufio.NewScanner(command.InOrStdin())
+	scanner.Buffer(nil, maxLineBytes)
+	return func() (string, error) {
+		if scanner.Scan() {
+			return scanner.Text(), nil
+		} else if err := scanner.Err(); err != nil {
+			return "", fmt.Errorf("reading commands, of at most 1 MiB a line: %w", err)
+		}
+		return "", io.EOF
+	}, false
+}
+
+// readEdited keeps the terminal raw only while a line is typed, so that Ctrl-C still stops a long report.
+func readEdited(editor *term.Terminal, descriptor int) (string, error) {
+	cooked, err := term.MakeRaw(descriptor)
+	if err != nil {
+		return "", err
+	}
+	if width, height, err := term.GetSize(descriptor); err == nil && width > 0 {
+		_ = editor.SetSize(width, height) // A failed repaint shows again in ReadLine.
+	}
+	line, err := editor.ReadLine()
+	if errors.Is(err, io.EOF) {
+		_, _ = os.Stderr.WriteString("\r\n") // The next prompt starts on its own line.
+	}
+	return line, errors.Join(err, term.Restore(descriptor, cooked))
+}
+
+// The editor would end at Ctrl-C, so that arrives as a key which it does not know.
+const (
+	ctrlC  = 0x03
+	cancel = 0x18
+)
+
+type keyboard struct{ io.Reader }
+
+func (k keyboard) Read(keys []byte) (int, error) {
+	count, err := k.Reader.Read(keys)
+	copy(keys, bytes.ReplaceAll(keys[:count], []byte{ctrlC}, []byte{cancel}))
+	return count, err
+}
+
+func newEditor(keys io.Reader, screen io.Writer, complete completer) *term.Terminal {
+	editor := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{keyboard{keys}, screen}, "tfprof> ")
+	editor.AutoCompleteCallback = func(line string, cursor int, key rune) (string, int, bool) {
+		if key != '\t' {
+			return "", 0, key == cancel
+		}
+		extended, choices := complete(line[:cursor])
+		if extended == line[:cursor] && len(choices) > 1 {
+			_, _ = fmt.Fprintln(editor, strings.Join(choices, "  ")) // A broken screen shows again in ReadLine.
+		}
+		return extended + line[cursor:], len(extended), true
+	}
+	return editor
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tfprof/core/internal/render/text"
+	"tfprof/core/internal/subject"
+)
+
+// How many rows a table has in a terminal, unless --limit says otherwise.
+const usualLimit = 20
+
+// A reportCommand turns its flags into a request for one report.
+type reportCommand struct {
+	*cobra.Command
+	inputs  inputFlags
+	request subject.Request
+}
+
+func newReportCommand(report subject.Report, short, details, example string) *reportCommand {
+	r := &reportCommand{request: subject.Request{Report: report}}
+	r.Command = &cobra.Command{
+		Use: string(report) + " INPUT...", Short: short, Long: short + ".\n\n" + details, Example: example,
+		RunE: running(func(_ *cobra.Command, args []string) error { return r.run(args) }),
+	}
+	return r
+}
+
+// formatFlags are the switches that choose a format, each of which is named after it.
+var formatFlags = [...]struct {
+	format subject.Format
+	usage  string
+}{
+	{subject.JSON, "print JSON, with every figure"},
+	{subject.CSV, "print CSV, with every figure"},
+	{subject.Plain, "print a view's table without the options and the explanations"},
+}
+
+func (r *reportCommand) addFormats() {
+	var names []string
+	for _, flag := range formatFlags {
+		if slices.Contains(r.request.Report.Formats(), flag.format) {
+			r.Flags().Bool(string(flag.format), false, flag.usage)
+			names = append(names, string(flag.format))
+		}
+	}
+	r.MarkFlagsMutuallyExclusive(names...)
+}
+
+func (r *reportCommand) addGrouping() {
+	r.Flags().StringVar(&r.request.By, "by", "", "the `rows`: layer, node, op or weight of a model; node, op, scope, device or line of a profile")
+	r.Flags().IntVar(&r.request.Depth, "depth", 0, "merge the rows whose names agree in the first `N` parts")
+}
+
+func (r *reportCommand) addRanking() {
+	r.addGrouping()
+	r.Flags().StringVar(&r.request.Sort, "sort", "", "a `figure` such as macs, params, memory or time; name; or order, that of execution")
+	r.Flags().IntVarP(&r.request.Limit, "limit", "n", 0, "show `N` rows; 0 for all (default 20, and all for --json and --csv)")
+}
+
+// complete fills in what no single flag says, and checks the request before any file is read.
+func (r *reportCommand) complete() error {
+	for _, flag := range formatFlags {
+		if chosen, _ := r.Flags().GetBool(string(flag.format)); chosen { // A report may lack the flag.
+			r.request.Format = flag.format
+		}
+	}
+	if r.request.Format == "" && !r.Flags().Changed("limit") {
+		r.request.Limit = usualLimit
+	}
+	if destination, given := r.inputs.destination(); given && r.request.View != nil {
+		r.request.View.Output = destination
+	} else if given && shellOf(r.Command) == nil {
+		return misusef("only the views take --output %s; here it names a model's output", destination)
+	}
+	r.request.Style = styleOf(r.OutOrStdout())
+	return r.request.Check()
+}
+
+func (r *reportCommand) run(args []string) error {
+	opened, err := r.open(args)
+	if err != nil {
+		return err
+	}
+	return r.write(r.OutOrStdout(), opened)
+}
+
+func (r *reportCommand) open(args []string) (*subject.Subject, error) {
+	if err := r.complete(); err != nil {
+		return nil, err
+	}
+	return r.inputs.open(r.Command, args)
+}
+
+func (r *reportCommand) write(destination io.Writer, opened *subject.Subject) error {
+	outcome, err := opened.Write(destination, r.request)
+	if err != nil {
+		return err
+	}
+	if warn(r.Command, outcome.Warnings...); outcome.OverBudget {
+		return exitStatus(exitOverBudget)
+	}
+	return nil
+}
+
+// terminalOf returns the descriptor of a stream that is a terminal.
+func terminalOf(stream any) (descriptor int, isTerminal bool) {
+	file, isFile := stream.(*os.File)
+	if !isFile {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+func styleOf(stdout io.Writer) text.Style {
+	descriptor, isTerminal := terminalOf(stdout)
+	if !isTerminal {
+		return text.Style{}
+	}
+	width, _, _ := term.GetSize(descriptor) // Without a size, nothing is shortened.
+	return text.Style{Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: max(width, 0)}
+}

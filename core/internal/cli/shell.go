@@ -1,0 +1,237 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/render/escape"
+	"tfprof/core/internal/subject"
+)
+
+const shellHelp = `Each line is a command without "tfprof" and the input: top --by op, scope -max_depth 3, diff OTHER.
+"set" keeps flags for all later commands, and the flags of the shell itself start off as set.
+Tab completes, the arrow keys bring back earlier lines, and Ctrl-D leaves.`
+
+// A shell runs commands on one input, which it reads once.
+type shell struct {
+	outer  *cobra.Command
+	opened *subject.Subject
+	// settings has the values of the flags that were set, by name.
+	settings map[string][]string
+	ended    bool
+}
+
+type shellKey struct{}
+
+// shellOf returns nil outside a shell.
+func shellOf(command *cobra.Command) *shell {
+	if ctx := command.Root().Context(); ctx != nil {
+		running, _ := ctx.Value(shellKey{}).(*shell)
+		return running
+	}
+	return nil
+}
+
+// newSettingsCommand has every flag that is worth keeping from one command to the next.
+func newSettingsCommand(use, short, details, example string) *reportCommand {
+	r := newReportCommand(subject.Report(view.Scope), short, details, example)
+	r.Use = use
+	r.addRanking()
+	r.addViewOptions()
+	r.addFormats()
+	r.inputs.addTo(r.Flags())
+	return r
+}
+
+func newShellCommand() *cobra.Command {
+	r := newSettingsCommand("shell INPUT...", "Read an input once, and ask for reports line by line", shellHelp+
+		"\nFrom a pipe it runs every line, and then exits as the first that failed.\n\n"+inputHelp,
+		"  tfprof shell saved_model/ --batch 8\n  echo 'op -select micros' | tfprof --profile_path=profile.pb")
+	r.RunE = running(func(command *cobra.Command, args []string) error {
+		opened, err := r.open(args)
+		if err != nil {
+			return err
+		}
+		s := &shell{outer: command, opened: opened, settings: map[string][]string{}}
+		s.remember(command.Flags())
+		return s.run()
+	})
+	return r.Command
+}
+
+// analysed keeps the latest analysis, which the next command mostly wants too.
+func (s *shell) analysed(options subject.Options) (*subject.Subject, error) {
+	opened, err := s.opened.With(options)
+	if err == nil {
+		s.opened = opened
+	}
+	return opened, err
+}
+
+func (s *shell) run() error {
+	lines, interactive := newLineReader(s.outer, s.complete)
+	if interactive {
+		s.outer.PrintErrf("%s is open. Type help for the commands, and Ctrl-D to leave.\n", escape.Terminal(s.opened.Summary().Name))
+	}
+	status := exitDone
+	for !s.ended {
+		line, err := lines()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if result := s.execute(line); status == exitDone && !interactive {
+			status = result
+		}
+	}
+	return exitStatus(status)
+}
+
+func (s *shell) execute(line string) (status int) {
+	const usage = "Type help for the commands, or help COMMAND for its flags."
+	if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); strings.HasPrefix(line, "#") {
+		return exitDone
+	}
+	words, err := splitWords(line)
+	if len(words) > 0 && words[0] == "tfprof" {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return explain(s.outer, err, usage)
+	}
+	root := s.newRoot(s.outer.OutOrStdout(), s.outer.ErrOrStderr())
+	root.SetArgs(acceptTensorFlowFlags(root, words))
+	return explain(s.outer, root.Execute(), usage)
+}
+
+// newRoot makes the commands anew, so that no flag of an earlier line lingers.
+func (s *shell) newRoot(stdout, stderr io.Writer) *cobra.Command {
+	root := newReports()
+	root.SetContext(context.WithValue(context.Background(), shellKey{}, s))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	root.Long, root.CompletionOptions.DisableDefaultCmd = shellHelp, true
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.apply(command) }
+	for _, command := range root.Commands() {
+		command.Use = strings.NewReplacer(" INPUT...", "", " A B", " OTHER").Replace(command.Use)
+	}
+	root.AddGroup(&cobra.Group{ID: "shell", Title: "The shell:"})
+	addToGroup(root, "shell", s.newSetCommand(), s.newUnsetCommand(), &cobra.Command{
+		Use: "exit", Aliases: []string{"quit", "q"}, Short: "Leave the shell", Run: func(*cobra.Command, []string) { s.ended = true },
+	})
+	root.SetHelpCommandGroupID("shell")
+	root.SetUsageFunc(shellUsage)
+	return root
+}
+
+// shellUsage leaves out what makes sense only outside: the program's name, and examples with an INPUT.
+func shellUsage(command *cobra.Command) error {
+	if command.HasParent() {
+		command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = isPathFlag(flag.Name) && flag.Name != "checkpoint-path" })
+		command.Printf("Usage:\n  %s [flags]\n\nFlags:\n%s", command.Use, command.Flags().FlagUsages())
+		return nil
+	}
+	for _, group := range command.Groups() {
+		command.Println(group.Title)
+		for _, member := range command.Commands() {
+			if member.GroupID == group.ID {
+				command.Printf("  %-8s %s\n", member.Name(), member.Short)
+			}
+		}
+	}
+	return nil
+}
+
+func isFormatFlag(name string) bool {
+	return slices.Contains([]subject.Format{subject.JSON, subject.CSV, subject.Plain}, subject.Format(name))
+}
+
+// apply gives a command the settings that it has flags for, unless its own line says otherwise.
+func (s *shell) apply(command *cobra.Command) error {
+	flags, choseFormat := command.Flags(), false
+	flags.Visit(func(flag *pflag.Flag) { choseFormat = choseFormat || isFormatFlag(flag.Name) })
+	for name, values := range s.settings {
+		if flag := flags.Lookup(name); flag == nil || flag.Changed || choseFormat && isFormatFlag(name) {
+			continue
+		}
+		for _, value := range values {
+			if err := flags.Set(name, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// remember makes the settings those of the flags, but for the files that are read already.
+func (s *shell) remember(flags *pflag.FlagSet) {
+	clear(s.settings)
+	flags.Visit(func(flag *pflag.Flag) {
+		if !isPathFlag(flag.Name) || flag.Name == "checkpoint-path" {
+			s.settings[flag.Name] = valuesOf(flag)
+		}
+	})
+}
+
+func (s *shell) newSetCommand() *cobra.Command {
+	r := newSettingsCommand("set", "Keep flags for all later commands, and list them", "For example: set --batch 8 -max_depth 3", "")
+	r.RunE = running(func(command *cobra.Command, args []string) error {
+		if len(r.inputs.inputs(args)) > 0 {
+			return misusef("set takes flags other than inputs, as in: set --batch 8")
+		}
+		// A setting that no command could run with is refused now.
+		opened, err := r.open(nil)
+		if err != nil {
+			return err
+		}
+		if _, err := opened.Write(io.Discard, subject.Request{Report: subject.Top, By: r.request.By, Sort: r.request.Sort, Limit: 1}); err != nil {
+			return err
+		}
+		s.remember(command.Flags())
+		s.listSettings(command)
+		return nil
+	})
+	return r.Command
+}
+
+func (s *shell) newUnsetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "unset [NAME...]", Short: "Forget the named settings, or all", DisableFlagParsing: true,
+		ValidArgs: slices.Sorted(maps.Keys(s.settings)),
+		RunE: func(command *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				clear(s.settings)
+			}
+			for _, name := range names {
+				name, _, _ = strings.Cut(string(hyphenate(nil, strings.TrimLeft(name, "-"))), "=")
+				if _, isSet := s.settings[name]; !isSet {
+					return misusef("%.40q is not set", name)
+				}
+				delete(s.settings, name)
+			}
+			s.listSettings(command)
+			return nil
+		},
+	}
+}
+
+// listSettings writes to stderr, so that the output of a piped script is only its reports.
+func (s *shell) listSettings(command *cobra.Command) {
+	words := []string{"set"}
+	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
+		words = append(words, flagWords(name, s.settings[name])...)
+	}
+	if len(words) == 1 {
+		words = []string{"Nothing is set."}
+	}
+	command.PrintErrln(escape.Terminal(strings.Join(words, " ")))
+}

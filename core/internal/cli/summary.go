@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/subject"
+)
+
+func newSummaryCommand() *cobra.Command {
+	r := newReportCommand(subject.Summary, "Show the totals, what costs most, and what was not counted", inputHelp,
+		"  tfprof summary saved_model/ --batch 32\n  tfprof summary frozen.pb --input 1x384x384x3 --json")
+	r.addFormats()
+	r.inputs.addTo(r.Flags())
+	r.request.Spell = func(hint breakdown.Hint) string { return spell(r.Command, hint) }
+	return r.Command
+}
+
+// spell writes a hint as a command on the same input, analysed in the same way.
+func spell(command *cobra.Command, hint breakdown.Hint) string {
+	if shellOf(command) != nil {
+		return hint.Command + " " + hint.Flags
+	}
+	words := []string{"tfprof", hint.Command}
+	for _, arg := range command.Flags().Args() {
+		words = append(words, quoted(arg))
+	}
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		words = append(words, flagWords(flag.Name, valuesOf(flag))...)
+	})
+	return strings.Join(slices.Concat(words, []string{hint.Flags}), " ")
+}
+
+func newTopCommand() *cobra.Command {
+	r := newReportCommand(subject.Top, "Rank layers, nodes or op types by what they cost", inputHelp,
+		"  tfprof top saved_model/ --sort params\n  tfprof top saved_model/ --by op --csv\n  tfprof top profile.pb --by line")
+	r.addRanking()
+	r.addFormats()
+	r.inputs.addTo(r.Flags())
+	return r.Command
+}
