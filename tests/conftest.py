@@ -56,7 +56,7 @@ def python(packages, tmp_path):
         done = subprocess.run(
             [sys.executable, *(arguments or ["script.py"])],
             cwd=tmp_path,
-            env=os.environ | {"PYTHONPATH": str(packages)} | environment,
+            env=os.environ | {"PYTHONPATH": str(packages), "PYTHONUNBUFFERED": ""} | environment,
             capture_output=True,
             text=True,
             timeout=300,
