@@ -7,12 +7,14 @@ import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 THEIR_MODULES = [
+    "framework.variable",
     "profiler.protobuf.xplane",
     "profiler.tfprof_log",
     "profiler.tfprof_options",
     "profiler.tfprof_output",
     "protobuf.config",
     "protobuf.saved_model",
+    "protobuf.tensor_bundle",
 ]
 
 
