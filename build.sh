@@ -54,8 +54,9 @@ build_native() {
   mkdir -p build/bin build/include build/lib/pkgconfig build/obj
   # Go links again only if its output is stale, and does not know of the version script.
   [[ build/obj/libtfprof.so -nt cabi/exports.map ]] || rm -f build/obj/libtfprof.so
+  # Without grpcnotrace, gRPC links and initialises a debugging web page that nothing serves.
   CGO_ENABLED=1 CC=$CC CGO_CPPFLAGS="${CGO_CPPFLAGS:-} $VERSION_FLAG" \
-    go build -buildmode=c-shared -trimpath -buildvcs=false -o build/obj/libtfprof.so \
+    go build -buildmode=c-shared -trimpath -buildvcs=false -tags grpcnotrace -o build/obj/libtfprof.so \
     -ldflags="-s -w -extldflags \"-Wl,-soname,libtfprof.so,-Bsymbolic '-Wl,--version-script=$PWD/cabi/exports.map'\"" \
     ./cabi
   # install replaces the file, where cp would change it under a running program.

@@ -10,6 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from processes import Processes
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 
@@ -65,6 +67,19 @@ def python(packages, tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture
+def processes():
+    with Processes() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def module_processes():
+    """For peers that are slow to start, and that the tests of a module share."""
+    with Processes() as started:
+        yield started
 
 
 @pytest.fixture

@@ -1,20 +1,28 @@
 """Holds our .proto files to the descriptors of the installed TensorFlow."""
 
 import importlib
+import mmap
 import subprocess
+from pathlib import Path
 
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 THEIR_MODULES = [
     "framework.variable",
-    "profiler.protobuf.xplane",
+    "profiler.profiler_options",
     "profiler.tfprof_log",
     "profiler.tfprof_options",
     "profiler.tfprof_output",
     "protobuf.config",
     "protobuf.saved_model",
     "protobuf.tensor_bundle",
+]
+# No Python module holds these, so they are cut out of TensorFlow's library. Imports come first.
+THEIR_EMBEDDED_FILES = [
+    "tsl/profiler/protobuf/profiler_service_monitor_result.proto",
+    "tsl/profiler/protobuf/profiler_service.proto",
+    "tsl/profiler/protobuf/profiler_analysis.proto",
 ]
 
 
@@ -24,8 +32,8 @@ def ours(root, tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
     generate = ["go", "run", ".", "-out", folder, "-descriptors", folder / "descriptors"]
     subprocess.run(generate, cwd=root / "proto/generate", check=True)
-    committed = {path.name: path.read_text() for path in root.glob("proto/tfpb/*.pb.go")}
-    assert {path.name: path.read_text() for path in folder.glob("*.pb.go")} == committed
+    committed = {path.name: path.read_text() for path in root.glob("proto/*/*.pb.go")}
+    assert {path.name: path.read_text() for path in folder.glob("*/*.pb.go")} == committed
     return descriptor_pb2.FileDescriptorSet.FromString((folder / "descriptors").read_bytes()).file
 
 
@@ -33,7 +41,24 @@ def ours(root, tmp_path_factory):
 def theirs():
     for name in THEIR_MODULES:
         importlib.import_module(f"tensorflow.core.{name}_pb2")
-    return descriptor_pool.Default()
+    importlib.import_module("tensorflow.tsl.profiler.protobuf.xplane_pb2")
+    pool = descriptor_pool.Default()
+    path = Path(importlib.import_module("tensorflow").__file__).with_name("libtensorflow_cc.so.2")
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as library:
+        for name in THEIR_EMBEDDED_FILES:
+            pool.Add(embedded_file(library, name))
+    return pool
+
+
+def embedded_file(library, name):
+    """A descriptor lies there whole, from its name to its syntax."""
+    first = descriptor_pb2.FileDescriptorProto(name=name).SerializeToString()
+    last = descriptor_pb2.FileDescriptorProto(syntax="proto3").SerializeToString()
+    start = library.find(first + b"\x12")
+    assert start >= 0, name
+    return descriptor_pb2.FileDescriptorProto.FromString(
+        library[start : library.find(last, start) + len(last)]
+    )
 
 
 def messages(scope, listed):
@@ -76,3 +101,16 @@ def test_enums_have_tensorflows_values(ours, theirs):
         their = theirs.FindEnumTypeByName(f"{scope}.{enum.name}")
         numbers = {value.name: value.number for value in enum.value}
         assert numbers.items() >= {value.name: value.number for value in their.values}.items()
+
+
+def test_methods_have_tensorflows_messages(ours, theirs):
+    def call(method):
+        streams = method.client_streaming, method.server_streaming
+        return method.name, method.input_type, method.output_type, streams
+
+    services = [(file.package, service) for file in ours for service in file.service]
+    assert services
+    for package, service in services:
+        their = theirs.FindServiceByName(f"{package}.{service.name}")
+        methods = as_proto(their, descriptor_pb2.ServiceDescriptorProto).method
+        assert set(map(call, service.method)) <= set(map(call, methods))

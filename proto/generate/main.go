@@ -1,4 +1,4 @@
-// Command generate writes ../tfpb from the .proto files in the parent folder.
+// Command generate writes ../tfpb and ../tfrpc from the .proto files in the parent folder.
 // Run it with `go run .` in this folder; it needs no protoc.
 package main
 
@@ -36,12 +36,15 @@ var privateRegistries = strings.NewReplacer(
 )
 
 func main() {
-	outputDir := flag.String("out", "../tfpb", "the folder for the Go files")
+	outputDir := flag.String("out", sourceDir, "the folder for the Go packages")
 	descriptors := flag.String("descriptors", "", "also write a FileDescriptorSet to this file")
 	flag.Parse()
 	request, err := compile()
 	if err == nil {
-		err = generate(request, *outputDir)
+		err = generateMessages(request, filepath.Join(*outputDir, "tfpb"))
+	}
+	if err == nil {
+		err = generateStubs(request, filepath.Join(*outputDir, "tfrpc"))
 	}
 	if err == nil && *descriptors != "" {
 		err = writeDescriptors(request, *descriptors)
@@ -99,7 +102,7 @@ func addAfterImports(request *pluginpb.CodeGeneratorRequest, file protoreflect.F
 	request.ProtoFile = append(request.ProtoFile, protodesc.ToFileDescriptorProto(file))
 }
 
-func generate(request *pluginpb.CodeGeneratorRequest, outputDir string) error {
+func generateMessages(request *pluginpb.CodeGeneratorRequest, outputDir string) error {
 	plugin, err := protogen.Options{}.New(request)
 	if err != nil {
 		return err
@@ -110,16 +113,22 @@ func generate(request *pluginpb.CodeGeneratorRequest, outputDir string) error {
 			internal_gengo.GenerateFile(plugin, file)
 		}
 	}
-	response := plugin.Response()
+	return writeFiles(plugin.Response(), outputDir)
+}
+
+func writeFiles(response *pluginpb.CodeGeneratorResponse, outputDir string) error {
 	if response.Error != nil {
 		return errors.New(response.GetError())
+	}
+	if err := os.MkdirAll(outputDir, 0o755); err != nil {
+		return err
 	}
 	for _, file := range response.File {
 		source, err := format.Source([]byte(privateRegistries.Replace(file.GetContent())))
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.GetName(), err)
 		}
-		if err := os.WriteFile(filepath.Join(outputDir, file.GetName()), source, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(outputDir, filepath.Base(file.GetName())), source, 0o644); err != nil {
 			return err
 		}
 	}

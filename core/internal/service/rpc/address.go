@@ -1,0 +1,50 @@
+// Package rpc holds what all of tfprof's gRPC servers and clients share.
+package rpc
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"google.golang.org/grpc/codes"
+)
+
+const loopback = "127.0.0.1"
+
+// ParseAddress turns PORT, :PORT, HOST:PORT or grpc://HOST:PORT into HOST:PORT.
+// Without a host it means loopback.
+func ParseAddress(address string) (string, error) {
+	text := strings.TrimPrefix(strings.TrimSpace(address), "grpc://")
+	if !strings.Contains(text, ":") {
+		text = ":" + text
+	}
+	host, port, err := net.SplitHostPort(text)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil || strings.ContainsFunc(host, isNotOfHost) {
+		return "", Errorf(codes.InvalidArgument, "Could not interpret %q as a host-port pair. Write it like localhost:6009.", address)
+	}
+	if host == "" {
+		host = loopback
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func isNotOfHost(r rune) bool { return r <= ' ' || strings.ContainsRune(`/\?#@,`, r) }
+
+// Listen binds an address that ParseAddress accepts. Port 0 picks a free one.
+func Listen(address string) (net.Listener, error) {
+	address, err := ParseAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%w; choose another port, or 0 for any free one", err)
+	}
+	return listener, err
+}

@@ -1,0 +1,35 @@
+package rpc
+
+import (
+	"net/url"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+const connectTimeout = 10 * time.Second
+
+// Dial returns a plaintext client of an address that ParseAddress accepts. It connects at the
+// first call, takes messages up to MaxMessageBytes, knows Raw, and has no retry policy. It
+// ignores https_proxy, which is set for the internet and would swallow calls inside a cluster.
+func Dial(address string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	address, err := ParseAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	// With gRPC's own resolver, a host named "unix" or "dns" would be taken for a scheme.
+	target := url.URL{Scheme: "passthrough", Path: "/" + address}
+	return grpc.NewClient(target.String(), append([]grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithNoProxy(),
+		grpc.WithDisableRetry(),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.ForceCodecV2(newCodec())),
+		// A job that starts late, or again, is found within a second.
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: connectTimeout,
+		}),
+	}, options...)...)
+}

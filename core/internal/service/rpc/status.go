@@ -1,0 +1,43 @@
+package rpc
+
+import (
+	"fmt"
+
+	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// An Error is a gRPC status that reads as TensorFlow's do: "UNAVAILABLE: the cause".
+// Returned from a handler as it is, it reaches the client with its code and message.
+type Error struct {
+	Code    codes.Code
+	Message string
+}
+
+func (e *Error) Error() string { return code.Code(e.Code).String() + ": " + e.Message }
+
+// GRPCStatus is how gRPC finds the code.
+func (e *Error) GRPCStatus() *status.Status { return status.New(e.Code, e.Message) }
+
+// Errorf returns an *Error.
+func Errorf(code codes.Code, format string, args ...any) error {
+	return &Error{code, fmt.Sprintf(format, args...)}
+}
+
+// Explain turns the error of a call, or of a context, into an *Error. Nil stays nil.
+func Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return StatusOf(err)
+}
+
+// StatusOf returns the code and message of an error. One that has no code is UNKNOWN.
+func StatusOf(err error) *Error {
+	known, ok := status.FromError(err)
+	if !ok {
+		known = status.FromContextError(err)
+	}
+	return &Error{known.Code(), known.Message()}
+}
