@@ -32,12 +32,12 @@ func loadModel(inputs []Input) (analyser, error) {
 	}
 	var loaded *program.Program
 	var err error
-	if inputs[0].Data != nil {
-		loaded, err = modelfile.Parse(inputs[0].Data)
+	if inputs[0].stream != nil {
+		loaded, err = modelfile.Read(inputs[0].stream)
 	} else {
 		loaded, err = modelfile.Open(inputs[0].Path)
 	}
-	if errors.Is(err, modelfile.ErrNotModel) || errors.Is(err, errors.ErrUnsupported) {
+	if errors.Is(err, modelfile.ErrNotModel) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

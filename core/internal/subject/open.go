@@ -1,7 +1,9 @@
 package subject
 
 import (
-	"errors"
+	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"tfprof/core/internal/load/input"
@@ -16,6 +18,34 @@ type Input struct {
 	// Kind says that the input is one of TensorFlow's profiler's files, and which.
 	// A graph that is named so gets TensorFlow's numbers. The zero Kind goes by content.
 	Kind input.Kind
+
+	// stream is open while the loaders run. It is nil for a folder, and for a path that
+	// does not exist, which may be the prefix of a checkpoint.
+	stream *input.Stream
+}
+
+func (in *Input) open() (err error) {
+	if in.Data != nil {
+		in.stream, err = input.FromBytes(in.Path, in.Data)
+	} else if info, statErr := os.Stat(in.Path); statErr == nil && !info.IsDir() {
+		in.stream, err = input.Open(in.Path)
+	}
+	// TensorFlow writes an empty op log where it has nothing to say.
+	if err == nil && in.stream != nil && (in.Kind == input.Unknown || len(in.stream.Head) > 0) {
+		err = in.stream.ExplainForeign()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", in.Path, err)
+	}
+	return nil
+}
+
+func closeAll(inputs []Input) {
+	for _, in := range inputs {
+		if in.stream != nil {
+			in.stream.Close()
+		}
+	}
 }
 
 // Paths returns an Input for each path.
@@ -38,8 +68,13 @@ func Open(inputs []Input, options Options) (*Subject, error) {
 	if len(inputs) == 0 {
 		return nil, misusef("name an input: a model, a checkpoint or a profile")
 	}
+	inputs = slices.Clone(inputs)
+	defer closeAll(inputs)
 	names := make([]string, len(inputs))
 	for i := range inputs {
+		if err := inputs[i].open(); err != nil {
+			return nil, err
+		}
 		names[i] = inputs[i].Path
 	}
 	for _, load := range loaders() {
@@ -51,5 +86,5 @@ func Open(inputs []Input, options Options) (*Subject, error) {
 			return (&Subject{name: strings.Join(names, " "), analyse: analyse}).With(options)
 		}
 	}
-	return nil, errors.ErrUnsupported
+	return nil, input.ErrUnknown
 }

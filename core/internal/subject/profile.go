@@ -4,13 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
+	"slices"
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/describe"
 	"tfprof/core/internal/analysis/schedule"
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/load/input"
+	"tfprof/core/internal/load/modelfile"
+	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/profiler"
 	"tfprof/core/internal/render/timeline"
 )
@@ -26,9 +30,12 @@ func loadProfile(inputs []Input) (analyser, error) {
 	files := make([]input.File, len(inputs))
 	for i := range inputs {
 		var err error
-		if files[i], err = input.Read(inputs[i].Path, inputs[i].Kind); err != nil {
+		if files[i], err = readProfileFile(&inputs[i], len(inputs) > 1); err != nil {
 			return nil, err
 		}
+	}
+	if len(files) > 1 && !slices.ContainsFunc(files, func(file input.File) bool { return file.Kind != input.Graph }) {
+		return nil, misusef("%s and %s are both graphs; give one, or compare them with diff", files[0].Path, files[1].Path)
 	}
 	opened, err := profiler.FromFiles(files)
 	if err != nil {
@@ -51,6 +58,32 @@ func loadProfile(inputs []Input) (analyser, error) {
 		}
 		return &profileSource{describe.NewProfile(name, opened.Profile(), step), opened, step}, nil
 	}, nil
+}
+
+func readProfileFile(in *Input, accompanied bool) (file input.File, err error) {
+	if in.stream != nil {
+		file, err = input.ReadFile(in.stream, in.Kind)
+	} else if _, err = os.Stat(in.Path); err == nil {
+		err = fmt.Errorf("%s: this folder holds no saved_model.pb and no checkpoint; name a file in it", in.Path)
+	}
+	if err != nil && (accompanied || in.Kind != input.Unknown) {
+		if loaded, notModel := in.reopenAsModel(); notModel == nil && loaded.Format != program.GraphDef {
+			err = misusef("%s is a %s, which is given alone and without a flag; "+
+				"diff compares two, and --checkpoint-path adds a checkpoint's values to the views", in.Path, loaded.Format)
+		}
+	}
+	return file, err
+}
+
+// reopenAsModel serves to explain a mistake. A pipe has no second reading.
+func (in *Input) reopenAsModel() (*program.Program, error) {
+	if in.Data != nil {
+		return modelfile.Parse(in.Data)
+	}
+	if in.stream != nil && in.stream.Size < 0 {
+		return nil, modelfile.ErrNotModel
+	}
+	return modelfile.Open(in.Path)
 }
 
 func (p *profileSource) profiler() (*profiler.Profiler, error) { return p.opened, nil }

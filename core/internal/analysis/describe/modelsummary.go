@@ -17,7 +17,7 @@ const mostListed = 4
 func (m *Model) Summary() *breakdown.Summary {
 	summary := &breakdown.Summary{
 		Kind: "model", Name: m.name, Facts: m.facts(), Totals: m.totals(), Highlights: m.Groupings()[:1],
-		Warnings: m.uncounted(), Notes: m.result.Notes, Hints: m.hints(), Data: m.data(),
+		Warnings: m.uncounted(), Notes: m.notes(), Hints: m.hints(), Data: m.data(),
 	}
 	if m.isCheckpoint() {
 		summary.Kind = "checkpoint"
@@ -140,6 +140,13 @@ func (m *Model) uncounted() (warnings []string) {
 	return warnings
 }
 
+func (m *Model) notes() []string {
+	if m.result.Source.BatchOrigin != cost.BatchDefaulted {
+		return m.result.Notes
+	}
+	return slices.Concat([]string{"The model leaves its batch size open, so batch 1 was counted. Set it with --batch."}, m.result.Notes)
+}
+
 func (m *Model) hints() []breakdown.Hint {
 	if m.isCheckpoint() {
 		return []breakdown.Hint{
@@ -147,12 +154,8 @@ func (m *Model) hints() []breakdown.Hint {
 			{Command: "scope", Flags: "--select params,tensor_value", Purpose: "their values"},
 		}
 	}
-	hints := []breakdown.Hint{
+	return []breakdown.Hint{
 		{Command: "top", Flags: "--sort order --limit 0", Purpose: "every layer, in order"},
 		{Command: "report", Flags: "-o report.html", Purpose: "a page to explore"},
 	}
-	if m.result.Source.HasBackward && m.result.Backward == nil {
-		hints = slices.Insert(hints, 0, breakdown.Hint{Command: "summary", Flags: "--backward", Purpose: "the backward pass too"})
-	}
-	return hints
 }

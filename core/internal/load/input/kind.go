@@ -3,13 +3,12 @@ package input
 import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"tfprof/core/internal/load/textproto"
 	"tfprof/core/internal/wire"
 )
 
 // textKind goes by the first field's name.
-func textKind(data []byte) Kind {
-	name := protoreflect.Name(textproto.FirstField(data))
+func textKind(stream *Stream) Kind {
+	name := protoreflect.Name(stream.TextField())
 	for _, kind := range []Kind{Graph, Run, OpLog, Profile} {
 		if kind.message().ProtoReflect().Descriptor().Fields().ByName(name) != nil {
 			return kind

@@ -2,8 +2,6 @@
 package modelfile
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"google.golang.org/protobuf/proto"
 
 	"tfprof/core/internal/load/checkpoint"
+	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/load/textproto"
 	"tfprof/core/internal/model/program"
 	"tfprof/proto/tfpb"
@@ -31,33 +29,51 @@ var ErrNotModel = errors.New("not a TensorFlow model")
 // Errors name the path.
 func Open(path string) (*program.Program, error) {
 	loaded, err := open(path)
+	return named(path, loaded, err)
+}
+
+// Read is Open for a file that is open already. With ErrNotModel it leaves the stream unread.
+func Read(stream *input.Stream) (*program.Program, error) {
+	loaded, err := readOrLocate(stream)
+	return named(stream.Path, loaded, err)
+}
+
+// Parse reads a SavedModel, GraphDef or MetaGraphDef message from memory.
+func Parse(data []byte) (*program.Program, error) {
+	stream, err := input.FromBytes("", data)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == path {
-			err = pathErr.Err
-		}
+		return nil, err
+	}
+	return read(stream)
+}
+
+func named(path string, loaded *program.Program, err error) (*program.Program, error) {
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	loaded.Path = path
 	return loaded, nil
 }
 
-// Parse reads a SavedModel, GraphDef or MetaGraphDef message from memory.
-func Parse(data []byte) (*program.Program, error) {
-	return read(bytes.NewReader(data), int64(len(data)))
-}
-
 func open(path string) (*program.Program, error) {
-	info, err := os.Stat(path)
-	if err == nil && info.IsDir() {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return openFolder(path)
 	}
-	if err == nil {
-		if loaded, readErr := openFile(path); !errors.Is(readErr, ErrNotModel) {
-			return loaded, readErr
-		}
-		err = fmt.Errorf("%w: expected a SavedModel, a GraphDef, a .meta file or a checkpoint", ErrNotModel)
+	stream, err := input.Open(path)
+	if err != nil {
+		return openCheckpoint(path, err)
 	}
-	return openCheckpoint(path, err)
+	defer stream.Close()
+	return readOrLocate(stream)
+}
+
+// readOrLocate takes a file that is no graph for one of a checkpoint's.
+func readOrLocate(stream *input.Stream) (*program.Program, error) {
+	loaded, err := read(stream)
+	if !errors.Is(err, ErrNotModel) || stream.InMemory {
+		return loaded, err
+	}
+	return openCheckpoint(stream.Path, fmt.Errorf("%w: expected a SavedModel, a GraphDef, a .meta file or a checkpoint", ErrNotModel))
 }
 
 func openFolder(folder string) (*program.Program, error) {
@@ -91,26 +107,23 @@ func openCheckpoint(path string, absent error) (*program.Program, error) {
 }
 
 func openFile(path string) (*program.Program, error) {
-	file, err := os.Open(path)
+	stream, err := input.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
+	defer stream.Close()
+	return read(stream)
+}
+
+// read decodes a graph, and finds the checkpoint that lies with it.
+func read(stream *input.Stream) (*program.Program, error) {
+	loaded, err := readGraph(stream)
+	if err != nil || stream.InMemory {
+		return loaded, err
 	}
-	size := info.Size()
-	if !info.Mode().IsRegular() {
-		size = -1
-	}
-	loaded, err := read(file, size)
-	if err != nil {
-		return nil, err
-	}
-	prefix := strings.TrimSuffix(path, ".meta")
+	prefix := strings.TrimSuffix(stream.Path, ".meta")
 	if loaded.Format == program.SavedModel {
-		prefix = filepath.Join(filepath.Dir(path), "variables", "variables")
+		prefix = filepath.Join(filepath.Dir(stream.Path), "variables", "variables")
 	}
 	if _, err := os.Stat(prefix + ".index"); err == nil {
 		loaded.CheckpointPrefix = prefix
@@ -118,36 +131,24 @@ func openFile(path string) (*program.Program, error) {
 	return loaded, nil
 }
 
-// read recognises and decodes a model. A negative size stands for a pipe.
-func read(file io.ReadSeeker, size int64) (*program.Program, error) {
-	source := &slimmer{in: bufio.NewReaderSize(file, headBytes), file: file, size: size}
-	textLimit := int64(maxKeptBytes)
-	if magic, _ := source.in.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(source.in)
-		if err != nil {
-			return nil, fmt.Errorf("the gzip file is truncated or damaged (%w); copy it again", err)
-		}
-		source.in, size, textLimit = bufio.NewReaderSize(unzipped, headBytes), -1, maxGzipTextBytes
-	}
-	if size < 0 {
-		source.file, source.size = nil, maxMessageBytes
-	}
-	head, err := source.in.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("the file is truncated or cannot be read: %w", err)
-	}
-	if err := explainForeign(head); err != nil {
+func readGraph(stream *input.Stream) (*program.Program, error) {
+	if err := stream.ExplainForeign(); err != nil {
 		return nil, err
 	}
-	if format, found := textFormat(head); found && textproto.IsText(head) {
-		return readText(format, source.in, textLimit)
+	if format, found := textFormat(stream.TextField()); found && stream.Zipped {
+		return readText(format, stream, maxGzipTextBytes)
+	} else if found {
+		return readText(format, stream, maxKeptBytes)
 	}
-	format, found := binaryFormat(head)
+	format, found := binaryFormat(stream.Head)
 	if !found {
 		return nil, ErrNotModel
 	}
 	// A small file is mostly graph, and a large one mostly weights.
-	source.out = make([]byte, 0, min(max(size, 0)+headBytes, 8<<20))
+	source := &slimmer{in: stream, size: stream.Size, out: make([]byte, 0, min(max(stream.Size, 0)+int64(len(stream.Head)), 8<<20))}
+	if stream.Size < 0 {
+		source.size = maxMessageBytes
+	}
 	message, err := source.copyAll(format)
 	if err != nil {
 		return nil, damaged(format, err)

@@ -1,12 +1,12 @@
 package modelfile
 
 import (
-	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
+	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/wire"
 )
@@ -77,9 +77,8 @@ func (p place) enter(field uint64) place {
 // A slimmer copies a message without the values of its large constants, so that the weights
 // of a frozen graph cost no memory, and in a plain file no reading either.
 type slimmer struct {
-	in *bufio.Reader
-	// file is what in reads from, if that can seek, and size is its length.
-	file io.ReadSeeker
+	in *input.Stream
+	// size is the most that in can yield.
 	size int64
 	at   int64
 	out  []byte
@@ -169,7 +168,7 @@ func (s *slimmer) copyBytes(size int64) error {
 	}
 	s.at += size
 	for size > 0 {
-		chunk, err := s.in.Peek(int(min(size, int64(s.in.Size()))))
+		chunk, err := s.in.Peek(int(min(size, int64(s.in.Reader.Size()))))
 		if err != nil {
 			return err
 		}
@@ -182,11 +181,5 @@ func (s *slimmer) copyBytes(size int64) error {
 
 func (s *slimmer) skip(size int64) error {
 	s.at += size
-	if s.file == nil || size <= int64(s.in.Buffered()) {
-		_, err := s.in.Discard(int(size))
-		return err
-	}
-	_, err := s.file.Seek(s.at, io.SeekStart)
-	s.in.Reset(s.file)
-	return err
+	return s.in.Skip(size, s.at)
 }

@@ -1,0 +1,89 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"tfprof/core/internal/wire"
+)
+
+// ExplainForeign returns advice if the content is empty, a stand-in for a file, or a model that we cannot count.
+func (s *Stream) ExplainForeign() error {
+	head := s.Head
+	const export = `export it with keras.saving.load_model(PATH).export("saved") and open that folder, ` +
+		"or call tfprof.analyze(model) in Python"
+	switch {
+	case len(head) == 0:
+		return errors.New("the file is empty; write or copy it again")
+	case bytes.HasPrefix(head, []byte("version https://git-lfs")):
+		return errors.New("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
+	case isKerasArchive(head):
+		return errors.New("this is a .keras archive, which holds no graph; " + export)
+	case bytes.HasPrefix(head, []byte("\x89HDF\r\n\x1a\n")):
+		return errors.New("this is an HDF5 file such as Keras's .h5, which holds no graph; " + export)
+	case len(head) >= 8 && string(head[4:8]) == "TFL3":
+		return errors.New("this is a TensorFlow Lite model; open the SavedModel that it was converted from")
+	case isONNX(head):
+		return errors.New("this is an ONNX model; open the SavedModel that it was converted from, or use onnx-tool")
+	}
+	return nil
+}
+
+func isKerasArchive(head []byte) bool {
+	const firstName = 30 // Where a zip file has the name of its first member.
+	if !bytes.HasPrefix(head, []byte("PK\x03\x04")) || len(head) < firstName {
+		return false
+	}
+	for _, member := range []string{"metadata.json", "config.json", "model.weights."} {
+		if bytes.HasPrefix(head[firstName:], []byte(member)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isONNX looks for a small IR version, a few strings and numbers, and then a graph that
+// starts with a node, or a list of operator sets.
+func isONNX(head []byte) bool {
+	tag, version, _, rest := FirstField(head)
+	if tag != 1<<3|wire.Varint || version == 0 || version > 64 {
+		return false
+	}
+	for len(rest) > 0 {
+		var payload []byte
+		tag, _, payload, rest = FirstField(rest)
+		switch {
+		case tag == 7<<3|wire.Len:
+			return len(payload) > 0 && wire.Tag(payload[0]) == 1<<3|wire.Len
+		case tag == 0, tag&7 == wire.Len && tag>>3 < 7 && !IsPrintable(payload):
+			return false
+		}
+	}
+	return false
+}
+
+// FirstField splits off the first field of what may be only the start of a message.
+// The tag is zero if there is none.
+func FirstField(head []byte) (tag wire.Tag, number uint64, payload, rest []byte) {
+	rawTag, tagSize := protowire.ConsumeVarint(head)
+	if tag = wire.Tag(rawTag); tagSize < 0 || tag&7 != wire.Varint && tag&7 != wire.Len {
+		return 0, 0, nil, nil
+	}
+	number, numberSize := protowire.ConsumeVarint(head[tagSize:])
+	if numberSize < 0 {
+		return 0, 0, nil, nil
+	}
+	rest = head[tagSize+numberSize:]
+	if tag&7 == wire.Varint {
+		return tag, number, nil, rest
+	}
+	size := min(number, uint64(len(rest)))
+	return tag, number, rest[:size], rest[size:]
+}
+
+// IsPrintable reports whether text has no control characters.
+func IsPrintable(text []byte) bool {
+	return !bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' })
+}

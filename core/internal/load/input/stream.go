@@ -1,0 +1,156 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+
+	"tfprof/core/internal/load/textproto"
+)
+
+// MaxStreamBytes bounds what a pipe or a gzip file may yield, since neither tells its size first.
+const MaxStreamBytes = 2 << 30
+
+// How much of the content decides what it is. Text may start with long comments.
+const (
+	headBytes     = 16 << 10
+	textHeadBytes = 64 << 10
+)
+
+// A Stream is the content of a file, a pipe or bytes in memory, unzipped if it was gzipped.
+// Loaders look at its Head, and only the one that knows the format reads on.
+type Stream struct {
+	*bufio.Reader
+	// Path is what was opened, or the name of bytes in memory.
+	Path string
+	// Head is the start of the content, or all of it if that is short.
+	Head []byte
+	// Size is the content's, or -1 where only reading tells.
+	Size             int64
+	Zipped, InMemory bool
+
+	seekable io.ReadSeeker // Nil unless Size is known.
+	file     *os.File
+}
+
+// Open opens anything but a folder. Like all errors of a Stream, its own do not name the path.
+func Open(path string) (*Stream, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	stream := &Stream{Path: path, Size: -1, file: file}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		stream.Size, stream.seekable = info.Size(), file
+	}
+	if err := stream.start(file); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+// FromBytes is Open for content in memory.
+func FromBytes(name string, data []byte) (*Stream, error) {
+	source := bytes.NewReader(data)
+	stream := &Stream{Path: name, Size: int64(len(data)), InMemory: true, seekable: source}
+	return stream, stream.start(source)
+}
+
+func withoutPath(err error) error {
+	if cause, hasPath := errors.AsType[*fs.PathError](err); hasPath {
+		return cause.Err
+	}
+	return err
+}
+
+func (s *Stream) start(source io.Reader) error {
+	s.Reader = bufio.NewReaderSize(source, headBytes)
+	if magic, _ := s.Peek(2); string(magic) == "\x1f\x8b" { // An error shows again below.
+		unzipped, err := gzip.NewReader(s.Reader)
+		if err != nil {
+			s.Zipped = true
+			return s.unreadable(err)
+		}
+		s.Reader, s.Size, s.Zipped, s.seekable = bufio.NewReaderSize(unzipped, headBytes), -1, true, nil
+	}
+	head, err := s.Peek(headBytes)
+	if err == nil && textproto.IsText(head) {
+		s.Reader = bufio.NewReaderSize(s.Reader, textHeadBytes)
+		head, err = s.Peek(textHeadBytes)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return s.unreadable(err)
+	}
+	s.Head = bytes.Clone(head)
+	return nil
+}
+
+func (s *Stream) unreadable(cause error) error {
+	if s.Zipped {
+		return fmt.Errorf("the gzip file is truncated or damaged (%w); copy it again", withoutPath(cause))
+	}
+	return withoutPath(cause)
+}
+
+// Close releases the file, if there is one.
+func (s *Stream) Close() {
+	if s.file != nil {
+		_ = s.file.Close() // It was only read.
+	}
+}
+
+// TextField returns the name of the first field if the content is a message in text format, or else nothing.
+func (s *Stream) TextField() string {
+	if !textproto.IsText(s.Head) {
+		return ""
+	}
+	return textproto.FirstField(s.Head)
+}
+
+// Skip passes over bytes, of which the last lies before the position end. In a plain file it reads none of them.
+func (s *Stream) Skip(size, end int64) error {
+	if s.seekable == nil || size <= int64(s.Buffered()) {
+		_, err := s.Discard(int(size))
+		return err
+	}
+	_, err := s.seekable.Seek(end, io.SeekStart)
+	s.Reset(s.seekable)
+	return err
+}
+
+// ReadAll returns the content, of which nothing must have been read yet.
+func (s *Stream) ReadAll() ([]byte, error) {
+	if s.Size < 0 {
+		data, err := ReadStream(s.Reader)
+		if err != nil {
+			return nil, s.unreadable(err)
+		}
+		return data, nil
+	}
+	data := make([]byte, s.Size)
+	_, err := io.ReadFull(s, data)
+	return data, withoutPath(err)
+}
+
+// ReadStream reads a source of unknown size to its end, or to MaxStreamBytes.
+func ReadStream(source io.Reader) ([]byte, error) {
+	const zeroBytes = 16
+	buffered := bufio.NewReader(source)
+	if head, err := buffered.Peek(zeroBytes); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	} else if bytes.Count(head, []byte{0}) == zeroBytes {
+		return nil, errors.New("the input starts with zeros, as no message does; check that it is the right file")
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, MaxStreamBytes+1))
+	if int64(len(data)) > MaxStreamBytes {
+		return nil, fmt.Errorf("the input yields more than the limit of %d GiB; save it as a plain file first", MaxStreamBytes>>30)
+	}
+	return data, err
+}
