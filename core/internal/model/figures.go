@@ -18,13 +18,14 @@ const (
 	FloatOps
 	Runs
 	Definitions
+	MACs // Only a static profile has them.
 	FigureCount
 )
 
 var figureNames = [FigureCount]string{
 	"bytes", "peak_bytes", "residual_bytes", "output_bytes",
 	"micros", "accelerator_micros", "cpu_micros",
-	"params", "float_ops", "occurrence", "definitions",
+	"params", "float_ops", "occurrence", "definitions", "macs",
 }
 
 // String returns the figure's name in the options select and order_by.

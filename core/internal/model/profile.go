@@ -21,6 +21,7 @@ type Profile struct {
 	nextSerial int64
 	covered    int
 	revision   int
+	static     []Figures
 
 	callStacks
 	measurements

@@ -24,3 +24,11 @@ func (p *Profile) SetInputs(id NodeID, inputs []Input) {
 	p.Nodes[id].Inputs = inputs
 	p.revision++
 }
+
+// SetWeight says that a node holds parameters of a shape.
+func (p *Profile) SetWeight(id NodeID, shape Shape) { p.Nodes[id].Shape = shape }
+
+// AddType gives a node one more type.
+func (p *Profile) AddType(id NodeID, text string) {
+	p.Nodes[id].Types = p.Labels.With(p.Nodes[id].Types, p.Labels.Intern(text))
+}

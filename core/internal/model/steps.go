@@ -171,6 +171,9 @@ func (f *Figures) addMemory(memory *Memory) {
 // NodeFigures returns each node's figures in a step. For a negative step they are the means
 // over the steps that the node itself is present in (TestMeansCoverOnlyTheNodesOwnSteps).
 func (p *Profile) NodeFigures(step int64) []Figures {
+	if p.IsStatic() {
+		return p.static
+	}
 	figures := make([]Figures, len(p.Nodes))
 	if step < 0 {
 		p.fillMeans(figures)

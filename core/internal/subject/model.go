@@ -1,21 +1,48 @@
 package subject
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/cost"
 	"tfprof/core/internal/analysis/describe"
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/load/modelfile"
+	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/profiler"
 )
 
 // A modelSource is a model file or a checkpoint.
 type modelSource struct {
 	*describe.Model
 	result *cost.Result
+	folded func() (*graphOfNodes, error)
+}
+
+func (m *modelSource) graph() (*graphOfNodes, error) { return m.folded() }
+
+// fold takes the values from the checkpoint that was named, or else from the model's own.
+func (m *modelSource) fold(named, own string) (*graphOfNodes, error) {
+	profile, holders := m.Fold()
+	summary := m.Summary()
+	graph := &graphOfNodes{Profiler: profiler.Of(profile), warnings: slices.Concat(summary.Warnings, summary.Notes)}
+	if named == "" && own == "" {
+		return graph, nil
+	}
+	keys := map[model.NodeID]string{}
+	for i, holder := range holders {
+		keys[holder] = m.result.Parameters[i].Key
+	}
+	err := graph.attach(cmp.Or(named, own), keys)
+	if err != nil && named == "" { // The figures do not depend on it.
+		graph.warnings, err = append(graph.warnings, "the model's variables cannot be read: "+err.Error()), nil
+	}
+	return graph, err
 }
 
 // Call says how a model was called: its signatures, inputs and outputs. It is empty for any other input.
@@ -50,6 +77,8 @@ func loadModel(inputs []Input) (analyser, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		return &modelSource{Model: describe.NewModel(name, result), result: result}, nil
+		source := &modelSource{Model: describe.NewModel(name, result), result: result}
+		source.folded = sync.OnceValues(func() (*graphOfNodes, error) { return source.fold(options.Checkpoint, loaded.CheckpointPrefix) })
+		return source, nil
 	}, nil
 }

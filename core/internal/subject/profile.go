@@ -22,7 +22,7 @@ import (
 // A profileSource is a saved profile, or a graph with any runs and op logs.
 type profileSource struct {
 	*describe.Profile
-	opened *profiler.Profiler
+	opened *graphOfNodes
 	step   int64
 }
 
@@ -44,6 +44,11 @@ func loadProfile(inputs []Input) (analyser, error) {
 	if len(opened.Profile().Nodes) == 0 {
 		return nil, errors.New("the input has no nodes; add a graph, or a run traced with FULL_TRACE")
 	}
+	return analyserOf(&graphOfNodes{Profiler: opened}), nil
+}
+
+func analyserOf(opened *graphOfNodes) analyser {
+	attached := ""
 	return func(name string, options Options) (breakdown.Source, error) {
 		if !reflect.ValueOf(options.Model).IsZero() {
 			return nil, misusef("%s is a profile, whose shapes are as they were recorded; "+
@@ -56,8 +61,17 @@ func loadProfile(inputs []Input) (analyser, error) {
 		if err := opened.CheckStep(step); err != nil {
 			return nil, err
 		}
+		if options.Checkpoint != "" && options.Checkpoint != attached {
+			if attached != "" {
+				return nil, misusef("%s has the values of %s already; open it anew for another checkpoint", name, attached)
+			}
+			if err := opened.attach(options.Checkpoint, nil); err != nil {
+				return nil, err
+			}
+			attached = options.Checkpoint
+		}
 		return &profileSource{describe.NewProfile(name, opened.Profile(), step), opened, step}, nil
-	}, nil
+	}
 }
 
 func readProfileFile(in *Input, accompanied bool) (file input.File, err error) {
@@ -86,7 +100,7 @@ func (in *Input) reopenAsModel() (*program.Program, error) {
 	return modelfile.Open(in.Path)
 }
 
-func (p *profileSource) profiler() (*profiler.Profiler, error) { return p.opened, nil }
+func (p *profileSource) graph() (*graphOfNodes, error) { return p.opened, nil }
 
 func (p *profileSource) writeTimeline(destination io.Writer) (warnings []string, err error) {
 	options, steps := view.Everything(), p.opened.Profile().Steps()

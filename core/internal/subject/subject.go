@@ -13,7 +13,6 @@ import (
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/cost"
-	"tfprof/core/internal/profiler"
 )
 
 // ErrMisuse matches, by errors.Is, an error that lies in the request and not in the input.
@@ -40,7 +39,7 @@ type analyser func(name string, options Options) (breakdown.Source, error)
 
 // A viewer is a Source that has TensorFlow's views.
 type viewer interface {
-	profiler() (*profiler.Profiler, error)
+	graph() (*graphOfNodes, error)
 }
 
 // A timeliner is a Source that knows when things happened. It writes them for Perfetto.

@@ -1,6 +1,8 @@
 package subject
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,10 +12,10 @@ import (
 	"tfprof/core/internal/analysis/advice"
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/profiler"
 	"tfprof/core/internal/render/document"
 	"tfprof/core/internal/render/report"
-	"tfprof/core/internal/render/table"
 	"tfprof/proto/tfpb"
 )
 
@@ -54,58 +56,96 @@ func (r *Request) checkView() error {
 	return nil
 }
 
-func (s *Subject) profiler(asked Report) (*profiler.Profiler, error) {
+func (s *Subject) graph(asked Report) (*graphOfNodes, error) {
 	source, hasViews := s.Source.(viewer)
 	if !hasViews {
 		return nil, fmt.Errorf("a %s has no graph of nodes, which %s needs; try summary or top", s.Summary().Kind, asked)
 	}
-	return source.profiler()
+	graph, err := source.graph()
+	if err == nil && graph.Profile().IsStatic() && (asked == Advise || asked == Report(view.Code)) {
+		err = fmt.Errorf("%s needs a traced run and its call stacks, which a %s does not hold; try summary, top or scope", asked, s.Summary().Kind)
+	}
+	return graph, err
 }
 
 func (s *Subject) writeView(destination io.Writer, request *Request) (Outcome, error) {
-	opened, err := s.profiler(request.Report)
+	graph, err := s.graph(request.Report)
 	if err != nil {
 		return Outcome{}, err
 	}
-	message, outcome := proto.CloneOf(request.View), Outcome{}
+	message := proto.CloneOf(request.View)
 	if s.options.Step != nil {
 		message.Step = *s.options.Step
 	}
 	if len(message.Select) == 0 {
-		message.Select = []string{model.Parameters.String()}
+		message.Select = s.usualColumns(graph.Profile())
 	}
 	options, output, err := profiler.ParseOptions(message)
+	if err == nil {
+		err = graph.checkFigures(options, output)
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	if request.Format == Text {
-		var answer profiler.Answer
-		if _, answer, err = opened.Show(view.Kind(request.Report), options, output); err != nil {
-			return Outcome{}, err
-		}
-		outcome.Warnings, err = answer.Warnings, writeText(destination, answer.Stdout)
-	} else {
-		outcome.Warnings, err = writeViewAlone(destination, request, opened, options)
+	values := valueReader{graphOfNodes: graph}
+	if graph.bundle != nil {
+		options.Values = values.read
 	}
-	isText := request.Format == Text || request.Format == Plain
-	if isText && len(request.View.Select) == 0 && output.Kind == profiler.Stdout && len(opened.Profile().Steps()) > 0 {
-		outcome.Warnings = append(outcome.Warnings, "this shows parameters only; add --select micros,bytes --order-by micros for time and memory")
-	}
-	return outcome, err
+	warnings, err := graph.write(destination, request, options, output)
+	return Outcome{Warnings: append(warnings, graph.advice(request, options, output)...)}, cmp.Or(err, values.err)
 }
 
-// writeViewAlone writes a view without TensorFlow's frame.
-func writeViewAlone(destination io.Writer, request *Request, opened *profiler.Profiler, options *view.Options) (warnings []string, err error) {
-	shown, err := opened.View(view.Kind(request.Report), options)
+func (s *Subject) usualColumns(profile *model.Profile) []string {
+	if !profile.IsStatic() || s.Call().Format == program.Checkpoint {
+		return []string{model.Parameters.String()}
+	}
+	return []string{model.Parameters.String(), model.MACs.String(), model.FloatOps.String()}
+}
+
+// checkFigures refuses to show as zero what the input cannot know.
+func (g *graphOfNodes) checkFigures(options *view.Options, output profiler.Output) error {
+	isStatic := g.Profile().IsStatic()
+	for figure := range model.FigureCount {
+		switch asked := options.Selects(figure.String()) || options.OrderBy == figure.String() || options.Min[figure] > 0; {
+		case asked && isStatic && figure.NeedsRun():
+			return fmt.Errorf("only a traced run measures %s; a model file has params, macs, float_ops and output_bytes", figure)
+		case asked && !isStatic && figure == model.MACs:
+			return errors.New("a profile has TensorFlow's float_ops and no macs; give the model file alone for those")
+		}
+	}
+	if isStatic && output.Kind == profiler.Timeline {
+		return errors.New("a model file has no times to draw; export --to perfetto draws its MACs")
+	}
+	return nil
+}
+
+// advice says why a view may not show what the user hoped for.
+func (g *graphOfNodes) advice(request *Request, options *view.Options, output profiler.Output) (warnings []string) {
+	isText := request.Format == Text || request.Format == Plain
+	if isText && len(request.View.Select) == 0 && output.Kind == profiler.Stdout && len(g.Profile().Steps()) > 0 {
+		warnings = append(warnings, "this shows parameters only; add --select micros,bytes --order-by micros for time and memory")
+	}
+	if options.Selects(view.SelectTensorValue) && (g.bundle == nil || view.Kind(request.Report).Groups()) {
+		warnings = append(warnings, "tensor_value shows in the scope and graph views, given a checkpoint by --checkpoint-path")
+	}
+	return warnings
+}
+
+func (g *graphOfNodes) write(destination io.Writer, request *Request, options *view.Options, output profiler.Output) (warnings []string, err error) {
+	if request.Format == Text {
+		_, answer, err := g.Show(view.Kind(request.Report), options, output)
+		if err != nil {
+			return nil, err
+		}
+		return slices.Concat(answer.Warnings, g.warnings), writeText(destination, answer.Stdout)
+	}
+	shown, err := g.View(view.Kind(request.Report), options)
 	if err != nil {
 		return nil, err
 	}
-	shown.Warnings = append(shown.Warnings, report.StreamWarnings(shown.Profile)...)
-	switch request.Format {
-	case JSON:
-		return shown.Warnings, table.WriteJSON(destination, document.OfView(shown))
-	case CSV:
-		return shown.Warnings, document.OfView(shown).Rows.WriteCSV(destination)
+	shown.Warnings = slices.Concat(shown.Warnings, report.StreamWarnings(shown.Profile), g.warnings)
+	if request.Format != Plain {
+		return shown.Warnings, writeData(destination, request.Format, document.OfView(shown))
 	}
 	text, err := profiler.TextBuffer(shown)
 	if err != nil {
@@ -115,7 +155,7 @@ func writeViewAlone(destination io.Writer, request *Request, opened *profiler.Pr
 }
 
 func (s *Subject) writeAdvice(destination io.Writer, request *Request) (Outcome, error) {
-	opened, err := s.profiler(request.Report)
+	opened, err := s.graph(request.Report)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -129,7 +169,7 @@ func (s *Subject) writeAdvice(destination io.Writer, request *Request) (Outcome,
 	}
 	findings := opened.Advice(checkers)
 	if request.Format == JSON {
-		return outcome, table.WriteJSON(destination, document.OfAdvice(findings))
+		return outcome, document.OfAdvice(findings).WriteJSON(destination)
 	}
 	return outcome, writeText(destination, report.AppendAdvice(nil, findings))
 }

@@ -18,9 +18,9 @@ func (m *Model) data() breakdown.Fields {
 	}
 	return data.
 		With("tensorflow_version", orNil(source.Version)).
-		With("tags", append([]string{}, source.Tags...)).
+		With("tags", source.Tags).
 		With("signature", orNil(source.Signature)).
-		With("other_signatures", append([]string{}, source.OtherSignatures...)).
+		With("other_signatures", source.OtherSignatures).
 		With("batch", source.Batch).
 		With("batch_origin", source.BatchOrigin).
 		With("inputs", each(source.Inputs, portData)).
@@ -32,7 +32,6 @@ func (m *Model) data() breakdown.Fields {
 		With("uncounted", each(m.result.Uncounted, m.uncountedData))
 }
 
-// each never returns nil, which JSON would turn into null.
 func each[From, To any](items []From, convert func(From) To) []To {
 	converted := make([]To, len(items))
 	for i, item := range items {

@@ -37,6 +37,8 @@ type Options struct {
 	HideNames     Patterns
 	DisplayedOnly bool
 	Select        []string // Sorted, each name once.
+	// Values returns the value of a variable, or nil. It is nil itself without a checkpoint.
+	Values func(model.NodeID) *Tensor
 }
 
 // Everything returns options that account and show every node, with means over the steps.
@@ -44,13 +46,13 @@ func Everything() Options {
 	return Options{MaxDepth: 1<<63 - 1, Step: -1, AccountTypes: anyName(), StartNames: anyName(), ShowNames: anyName()}
 }
 
-// Orders returns the values that OrderBy knows. Any other sorts by name, and "" not at all.
+// Orders returns the values that OrderBy knows, macs only for a static profile. Any other sorts by name, and "" not at all.
 func Orders() []string {
 	orders := []string{"name"}
 	for figure := range model.Definitions {
 		orders = append(orders, figure.String())
 	}
-	return orders
+	return append(orders, model.MACs.String())
 }
 
 // Selects reports whether a column was asked for.

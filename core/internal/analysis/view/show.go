@@ -135,7 +135,7 @@ func (r *Report) sorted(rows []Row, parents []int32) []Row {
 
 // rowOrder returns nil where the rows keep their natural order.
 func (r *Report) rowOrder() func(a, b *Row) int {
-	figure, isFigure := model.FigureNamed(r.Options.OrderBy)
+	figure, isFigure := r.Profile.FigureNamed(r.Options.OrderBy)
 	switch {
 	case r.Options.OrderBy == "":
 		return nil

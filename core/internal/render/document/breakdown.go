@@ -38,7 +38,7 @@ func certainty(value breakdown.Value) string {
 
 // keysWith lists the metrics whose values are of one certainty.
 func keysWith(wanted breakdown.Certainty, metrics []breakdown.Metric, values []breakdown.Value) []string {
-	keys := []string{}
+	var keys []string
 	for m, value := range values {
 		if value.Certainty == wanted {
 			keys = append(keys, metrics[m].Key)
@@ -82,7 +82,7 @@ func OfSummary(summary *breakdown.Summary) Report {
 	object := table.Object{}.With("kind", summary.Kind).With("name", summary.Name)
 	object = appendFields(appendFigures(object, metrics, values), summary.Data)
 	return Report{
-		object.With("warnings", orEmpty(summary.Warnings)).With("notes", orEmpty(summary.Notes)),
+		object.With("warnings", summary.Warnings).With("notes", summary.Notes),
 		tableOf([]string{"name", "value", "certainty"}, summary.Totals, func(cells []any, total *breakdown.Total) []any {
 			return append(cells, total.Key, number(&total.Metric, total.Value), certainty(total.Value))
 		}),
@@ -121,7 +121,7 @@ func OfRanking(summary *breakdown.Summary, ranking *breakdown.Ranking) Report {
 	return Report{
 		table.Object{}.With("kind", summary.Kind).With("by", ranking.Table.Grouping.Name).With("sort", ranking.Order).
 			With("total_rows", len(ranking.Table.Rows)).With("totals", appendFigures(nil, metrics, ranking.Table.Totals)).
-			With("rows", rows).With("warnings", orEmpty(summary.Warnings)).With("notes", orEmpty(summary.Notes)),
+			With("rows", rows).With("warnings", summary.Warnings).With("notes", summary.Notes),
 		rows,
 	}
 }

@@ -21,7 +21,7 @@ func OfComparison(comparison *breakdown.Comparison, warnings []string) Report {
 		table.Object{}.With("kind", comparison.After.Kind).With("before", comparison.Before.Name).With("after", comparison.After.Name).
 			With("facts", facts).With("totals", totalChanges(comparison.Totals)).With("budgets", budgets).With("over_budget", comparison.Fails()).
 			With("by", comparison.Table.Layout.Grouping.Name).With("changed_rows", len(comparison.Table.Rows)).
-			With("unchanged_rows", comparison.Table.Unchanged).With("rows", rows).With("warnings", orEmpty(warnings)),
+			With("unchanged_rows", comparison.Table.Unchanged).With("rows", rows).With("warnings", warnings),
 		rows,
 	}
 }
@@ -47,7 +47,7 @@ func changedRows(comparison *breakdown.Comparison) table.Table {
 		columns = append(columns, metric.Key+"_before", metric.Key+"_after", metric.Key+"_change")
 	}
 	return tableOf(append(columns, "lower_bounds"), comparison.Shown, func(cells []any, row *breakdown.RowChange) []any {
-		was, bounds := []string{}, []string{}
+		var was, bounds []string
 		for _, change := range row.CellChanges {
 			was = append(was, change.Label+"="+change.Before)
 		}

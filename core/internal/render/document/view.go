@@ -6,6 +6,7 @@ import (
 	"tfprof/core/internal/analysis/advice"
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/render/table"
 )
 
@@ -13,35 +14,56 @@ import (
 var figureKeys = [model.FigureCount]string{
 	"requested_bytes", "peak_bytes", "residual_bytes", "output_bytes",
 	"exec_micros", "accelerator_exec_micros", "cpu_exec_micros",
-	"parameters", "float_ops", "run_count", "definition_count",
-}
-
-// A View is the scope, graph, op or code view.
-type View struct {
-	View     view.Kind   `json:"view"`
-	Step     int64       `json:"step"`
-	Rows     table.Table `json:"rows"`
-	Warnings []string    `json:"warnings"`
+	"parameters", "float_ops", "run_count", "definition_count", "macs",
 }
 
 // OfView lists the shown tree parents first, starting with the root.
-func OfView(report *view.Report) View {
+func OfView(report *view.Report) Report {
 	columns := []string{"name", "depth"}
 	if !report.Kind.Groups() {
 		columns = append(columns, "op", "device", "shape")
 	}
-	for _, key := range figureKeys {
-		columns = append(columns, key, "total_"+key)
+	figures := figuresOf(report.Profile)
+	for _, figure := range figures {
+		columns = append(columns, figureKeys[figure], "total_"+figureKeys[figure])
 	}
-	rows := func(yield func([]any) bool) {
-		var values []any
-		for i := range report.Rows {
-			if values = appendRow(values[:0], report, &report.Rows[i]); !yield(values) {
-				return
-			}
+	showsValues := report.ShowsValues()
+	if showsValues {
+		columns = append(columns, view.SelectTensorValue)
+	}
+	rows := tableOf(columns, report.Rows, func(cells []any, row *view.Row) []any {
+		cells = appendRow(cells, report, row)
+		for _, figure := range figures {
+			cells = append(cells, row.Own[figure], row.Total[figure])
+		}
+		if showsValues {
+			cells = append(cells, elementsOf(report.Value(row)))
+		}
+		return cells
+	})
+	return Report{table.Object{}.With("view", report.Kind).With("step", report.Options.Step).With("rows", rows).With("warnings", report.Warnings), rows}
+}
+
+// figuresOf leaves out what a profile cannot know, which would read as zero.
+func figuresOf(profile *model.Profile) (figures []model.Figure) {
+	for figure := range model.FigureCount {
+		if profile.IsStatic() && !figure.NeedsRun() || !profile.IsStatic() && figure != model.MACs {
+			figures = append(figures, figure)
 		}
 	}
-	return View{report.Kind, report.Options.Step, table.Table{Columns: columns, Rows: rows}, orEmpty(report.Warnings)}
+	return figures
+}
+
+func elementsOf(tensor *view.Tensor) any {
+	switch {
+	case tensor == nil:
+		return nil
+	case tensor.Ints != nil:
+		return tensor.Ints
+	case tensor.Strings != nil:
+		return tensor.Strings
+	}
+	return tensor.Floats
 }
 
 func appendRow(values []any, report *view.Report, row *view.Row) []any {
@@ -57,37 +79,20 @@ func appendRow(values []any, report *view.Report, row *view.Row) []any {
 			device = labels.Text(node.Device)
 		}
 		if len(node.Shape) > 0 {
-			shape = node.Shape
+			shape = program.Shape(node.Shape)
 		}
 		values = append(values, labels.Text(node.Op), device, shape)
 	} else if !report.Kind.Groups() {
 		values = append(values, nil, nil, nil)
 	}
-	for figure := range model.FigureCount {
-		values = append(values, row.Own[figure], row.Total[figure])
-	}
 	return values
 }
 
-// Advice is what the checkers found.
-type Advice struct {
-	View     string              `json:"view"`
-	Checkers map[string][]string `json:"checkers"`
-}
-
 // OfAdvice lists each checker that ran, even if it has no report.
-func OfAdvice(findings []advice.Finding) Advice {
-	checkers := map[string][]string{}
+func OfAdvice(findings []advice.Finding) table.Object {
+	checkers := table.Object{}
 	for _, finding := range findings {
-		checkers[finding.Checker] = orEmpty(finding.Reports)
+		checkers = checkers.With(finding.Checker, finding.Reports)
 	}
-	return Advice{"advise", checkers}
-}
-
-// orEmpty keeps a list from turning into null.
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
+	return table.Object{}.With("view", "advise").With("checkers", checkers)
 }

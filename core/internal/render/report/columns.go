@@ -13,7 +13,6 @@ const (
 	selectTypes       = "op_types"
 	selectOccurrence  = "occurrence"
 	selectInputShapes = "input_shapes"
-	selectTensorValue = "tensor_value"
 )
 
 type column struct {
@@ -59,10 +58,30 @@ func (c column) scale() units.Scale {
 	}
 }
 
+// withStaticColumns adds MACs, and says what the figures of a model mean.
+func withStaticColumns(columns []column) (static []column) {
+	for _, c := range columns {
+		switch c.figure {
+		case model.OutputBytes:
+			c.meaning = "The size of the activations that a node makes, over all its runs."
+		case model.Parameters:
+			c.meaning = "The elements of a weight."
+		case model.FloatOps:
+			static = append(static, column{figure: model.MACs, title: "# macs", meaning: "Multiply-adds in products and convolutions."})
+			c.meaning = "Two for each multiply-add, and all other arithmetic."
+		}
+		static = append(static, c)
+	}
+	return static
+}
+
 func columnsOf(report *view.Report) []column {
 	columns := allColumns[:]
 	if !report.Kind.Groups() {
 		columns = slices.Concat(columns[model.Parameters:model.Runs], columns[:model.Parameters], columns[model.Runs:])
+	}
+	if report.Profile.IsStatic() {
+		columns = withStaticColumns(columns)
 	}
 	var selected []column
 	for _, column := range columns {

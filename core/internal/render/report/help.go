@@ -33,22 +33,26 @@ func appendHelp(b []byte, report *view.Report) []byte {
 	for _, warning := range StreamWarnings(report.Profile) {
 		b = append(b, "\nWarning: "+warning+".\n"...)
 	}
+	columns := allColumns[:]
+	if report.Profile.IsStatic() {
+		columns = withStaticColumns(columns)
+	}
 	var lines []string
 	for _, name := range report.Options.Select {
-		lines = append(lines, selectHelp(name)...)
+		lines = append(lines, selectHelp(columns, name)...)
 	}
 	return append(b, "\nDoc:\n"+viewHelp(report.Kind)+"\n"+strings.Join(lines, "\n")+"\n\nProfile:\n"...)
 }
 
-func selectHelp(name string) []string {
+func selectHelp(columns []column, name string) []string {
 	switch name {
-	case selectTensorValue:
+	case view.SelectTensorValue:
 		return []string{"tensor_value: The values of variables. They need a checkpoint."}
 	case model.Micros.String():
 		return []string{allColumns[model.Micros].help(), allColumns[model.CPUMicros].help(), allColumns[model.AcceleratorMicros].help()}
 	}
-	if i := slices.IndexFunc(allColumns[:], func(c column) bool { return c.name() == name }); i >= 0 {
-		return []string{allColumns[i].help()}
+	if i := slices.IndexFunc(columns, func(c column) bool { return c.name() == name }); i >= 0 {
+		return []string{columns[i].help()}
 	}
 	return []string{"Unknown select: " + escape.Terminal(name)}
 }

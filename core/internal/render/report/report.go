@@ -88,9 +88,9 @@ func AppendAdvice(b []byte, findings []advice.Finding) []byte {
 	return b
 }
 
-// Selectable returns the names that the option select knows.
+// Selectable returns the names that the option select knows, macs only for a static profile.
 func Selectable() []string {
-	names := []string{selectTensorValue}
+	names := []string{view.SelectTensorValue, model.MACs.String()}
 	for _, column := range allColumns {
 		names = append(names, column.name())
 	}

@@ -19,6 +19,7 @@ func (w *writer) pad(count int) {
 
 func (w *writer) writeTree() {
 	w.writeLegend()
+	showsValues := w.ShowsValues()
 	for i := range w.Rows {
 		row := &w.Rows[i]
 		w.pad(len(indent) * int(row.Depth))
@@ -36,6 +37,9 @@ func (w *writer) writeTree() {
 			}
 		}
 		w.literal(")\n")
+		if showsValues {
+			w.writeTensor(w.Value(row))
+		}
 	}
 }
 
@@ -53,6 +57,8 @@ func (w *writer) writeFigure(row *view.Row, column *column) {
 		w.literal(" params")
 	case model.FloatOps:
 		w.literal(" flops")
+	case model.MACs:
+		w.literal(" macs")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ import (
 type Object []Member
 
 // A Member's Value is an Object, a list of them, a Table, or anything that encoding/json writes.
+// A nil list of objects, strings or floats is empty, not null.
 type Member struct {
 	Key   string
 	Value any
@@ -113,6 +115,10 @@ func (w *jsonWriter) value(value any, newline string) {
 		w.raw("null")
 	case int64:
 		w.B = strconv.AppendInt(w.B, value, 10)
+	case float64:
+		w.float(value)
+	case []float64:
+		writeList(w, value, inline)
 	case string:
 		w.B = escape.AppendJSON(w.B, value)
 	case Object:
@@ -133,6 +139,15 @@ func (w *jsonWriter) value(value any, newline string) {
 		if w.B = append(w.B, encoded...); err != nil {
 			w.err = fmt.Errorf("writing JSON: %w", err)
 		}
+	}
+}
+
+// float writes what JSON has no number for as the text "NaN", "+Inf" or "-Inf".
+func (w *jsonWriter) float(value float64) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		w.B = strconv.AppendQuote(w.B, strconv.FormatFloat(value, 'g', -1, 64))
+	} else {
+		w.B = strconv.AppendFloat(w.B, value, 'g', -1, 64)
 	}
 }
 

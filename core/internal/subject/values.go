@@ -1,0 +1,71 @@
+package subject
+
+import (
+	"fmt"
+
+	"tfprof/core/internal/analysis/view"
+	"tfprof/core/internal/load/checkpoint"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/profiler"
+)
+
+// A graphOfNodes is what the views work on.
+type graphOfNodes struct {
+	*profiler.Profiler
+	// bundle is nil without a checkpoint. It has the value of each node in keys.
+	bundle *checkpoint.Bundle
+	keys   map[model.NodeID]string
+	// warnings are for every view.
+	warnings []string
+}
+
+// attach marks the nodes that a checkpoint has values for. Their keys are their names, unless given.
+func (g *graphOfNodes) attach(path string, keys map[model.NodeID]string) (err error) {
+	if g.bundle, err = checkpoint.Open(path); err != nil {
+		return err
+	}
+	g.keys = map[model.NodeID]string{}
+	profile := g.Profile()
+	for i := range profile.Nodes {
+		id := model.NodeID(i)
+		for _, key := range []string{keys[id], profile.Nodes[id].Name} {
+			if _, _, found := g.bundle.Describe(key); found {
+				g.keys[id] = key
+				profile.AddType(id, model.CheckpointType)
+				break
+			}
+		}
+	}
+	if len(g.keys) == 0 {
+		g.warnings = append(g.warnings, fmt.Sprintf("the checkpoint %s has none of this graph's variables", path))
+	}
+	return nil
+}
+
+// A valueReader reads values as a view asks for them, and keeps the first error.
+type valueReader struct {
+	*graphOfNodes
+	err error
+}
+
+func (r *valueReader) read(id model.NodeID) *view.Tensor {
+	key, found := r.keys[id]
+	if !found {
+		return nil
+	}
+	stored, err := r.bundle.Read(key)
+	if err != nil {
+		if r.err == nil {
+			r.err = err
+		}
+		return nil
+	}
+	tensor := &view.Tensor{Shape: stored.Shape, Strings: stored.Strings, Ints: stored.Ints()}
+	if tensor.Ints == nil {
+		tensor.Floats = stored.Floats()
+	}
+	if elements, _ := stored.Shape.Elements(); int64(tensor.Len()) != elements {
+		return &view.Tensor{Strings: []string{stored.DType.String() + " values cannot be shown"}}
+	}
+	return tensor
+}
