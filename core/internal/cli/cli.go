@@ -123,7 +123,7 @@ func withImpliedCommand(root *cobra.Command, args []string) []string {
 	if isCompletionRequest(args) || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word }) {
 		return args
 	}
-	root.SuggestionsMinimumDistance = 2
+	root.SuggestionsMinimumDistance = min(len(word)/3, 2)
 	if _, err := os.Stat(word); err != nil && word != "-" && !strings.ContainsAny(word, "./") && len(root.SuggestionsFor(word)) > 0 {
 		if _, err := os.Stat(word + ".index"); err != nil {
 			return args // Cobra says which command was meant.

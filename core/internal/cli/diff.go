@@ -9,14 +9,14 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-const diffHelp = `A and B are two models, checkpoints or profiles, and the flags apply to both. Files that belong
-together are joined by commas: graph.pb,run.pb.
+const diffHelp = `A and B are two models, checkpoints or profiles; the flags apply to both.
+Join files that belong together with commas: graph.pb,run.pb.
 
 A budget names a total of the summary. If one is broken, the exit status is 3:
   macs=5%            may grow by at most 5%
   params=100K        may grow by at most 100,000
   memory=max:64MiB   may be at most 64 MiB
-A total that is unknown, or a lower bound that settles nothing, fails its budget too.`
+An unknown total fails its budget, as does a lower bound that settles nothing.`
 
 func newDiffCommand() *cobra.Command {
 	r := newReportCommand(subject.Diff, "Say what changed from A to B, and hold it to budgets", diffHelp,

@@ -11,9 +11,9 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-const exportHelp = `pprof gets every figure that adds up, with a node's name scopes as its call stack.
-Perfetto gets a step of a profile at its real times. A model has none, so it gets a flame chart
-in which length stands for a figure.
+const exportHelp = `pprof gets every figure that adds up, with name scopes as the call stack.
+Perfetto gets a step of a profile at its real times. A model has none, so it
+gets a flame chart in which length stands for a figure.
 
 ` + inputHelp
 
@@ -39,6 +39,9 @@ func (r *reportCommand) export(args []string, path string) error {
 			return misusef("an export is not for reading; name its file with -o")
 		}
 		return r.run(args)
+	}
+	if err := r.inputs.spare(path, args); err != nil {
+		return err
 	}
 	opened, err := r.open(args)
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"strconv"
 	"strings"
 
@@ -14,8 +15,8 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-const inputHelp = "INPUT is recognised by its content: a SavedModel, a GraphDef, a .meta file or a checkpoint;\n" +
-	"a saved profile; or a graph with RunMetadata files and an op log, in any order."
+const inputHelp = "INPUT is recognised by its content: a SavedModel, GraphDef, .meta file or\n" +
+	"checkpoint; a saved profile; or a graph with RunMetadata files and an op log."
 
 // inputFlags say what to open and how to analyse it.
 type inputFlags struct {
@@ -92,6 +93,17 @@ func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
 	add(input.OpLog, f.opLog)
 	add(input.Unknown, args...)
 	return inputs
+}
+
+// spare refuses to write a report over one of its own inputs.
+func (f *inputFlags) spare(path string, args []string) error {
+	target, _ := os.Stat(path) // What does not exist is no input.
+	for _, in := range f.inputs(args) {
+		if source, err := os.Stat(in.Path); err == nil && source.Mode().IsRegular() && os.SameFile(source, target) {
+			return misusef("%s is an input, which this would overwrite; name another file", path)
+		}
+	}
+	return nil
 }
 
 func (f *inputFlags) options() (subject.Options, error) {

@@ -16,8 +16,8 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-const shellHelp = `Each line is a command without "tfprof" and the input: top --by op, scope -max_depth 3, diff OTHER.
-"set" keeps flags for all later commands, and the flags of the shell itself start off as set.
+const shellHelp = `Each line is a command without "tfprof" and the input, as in: top --by op.
+"set" keeps flags for all later commands; the shell's own flags start off set.
 Tab completes, the arrow keys bring back earlier lines, and Ctrl-D leaves.`
 
 // A shell runs commands on one input, which it reads once.
@@ -119,7 +119,7 @@ func (s *shell) newRoot(stdout, stderr io.Writer) *cobra.Command {
 	root.SetContext(context.WithValue(context.Background(), shellKey{}, s))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.Long, root.CompletionOptions.DisableDefaultCmd = shellHelp, true
+	root.Use, root.Long, root.CompletionOptions.DisableDefaultCmd = "tfprof", shellHelp, true
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.apply(command) }
 	for _, command := range root.Commands() {
 		command.Use = strings.NewReplacer(" INPUT...", "", " A B", " OTHER").Replace(command.Use)

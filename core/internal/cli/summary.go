@@ -20,6 +20,9 @@ func newSummaryCommand() *cobra.Command {
 	return r.Command
 }
 
+// How many files a hint repeats.
+const mostSpelled = 3
+
 // spell writes a hint as a command on the same input, analysed in the same way.
 func spell(command *cobra.Command, hint breakdown.Hint) string {
 	if shellOf(command) != nil {
@@ -28,6 +31,9 @@ func spell(command *cobra.Command, hint breakdown.Hint) string {
 	words := []string{"tfprof", hint.Command}
 	for _, arg := range command.Flags().Args() {
 		words = append(words, quoted(arg))
+	}
+	if command.Flags().NArg() > mostSpelled {
+		words = append(words[:2], "INPUT...")
 	}
 	command.Flags().Visit(func(flag *pflag.Flag) {
 		words = append(words, flagWords(flag.Name, valuesOf(flag))...)

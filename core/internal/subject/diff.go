@@ -14,7 +14,7 @@ func (s *Subject) writeDiff(destination io.Writer, request *Request) (Outcome, e
 	if err != nil {
 		return Outcome{}, err
 	}
-	warnings := slices.Concat(attributed(comparison.Before), attributed(comparison.After))
+	warnings := caveatsOf(comparison.Before, comparison.After)
 	outcome := Outcome{Warnings: unlessIn(request.Format, warnings), OverBudget: comparison.Fails()}
 	for _, verdict := range comparison.Verdicts {
 		if warning := verdictWarning(&verdict); warning != "" {
@@ -58,11 +58,21 @@ func (s *Subject) compare(request *Request) (*breakdown.Comparison, error) {
 	return comparison, nil
 }
 
-func attributed(summary *breakdown.Summary) (warnings []string) {
-	for _, warning := range summary.Warnings {
-		warnings = append(warnings, summary.Name+": "+warning)
+// caveatsOf names the input of each caveat that only one has.
+func caveatsOf(before, after *breakdown.Summary) (caveats []string) {
+	earlier, later := before.Caveats(), after.Caveats()
+	for _, caveat := range earlier {
+		if !slices.Contains(later, caveat) {
+			caveat = before.Name + ": " + caveat
+		}
+		caveats = append(caveats, caveat)
 	}
-	return warnings
+	for _, caveat := range later {
+		if !slices.Contains(earlier, caveat) {
+			caveats = append(caveats, after.Name+": "+caveat)
+		}
+	}
+	return caveats
 }
 
 func verdictWarning(verdict *breakdown.Verdict) string {

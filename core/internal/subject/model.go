@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"tfprof/core/internal/analysis/breakdown"
@@ -29,14 +28,13 @@ func (m *modelSource) graph() (*graphOfNodes, error) { return m.folded() }
 // fold takes the values from the checkpoint that was named, or else from the model's own.
 func (m *modelSource) fold(named, own string) (*graphOfNodes, error) {
 	profile, holders := m.Fold()
-	summary := m.Summary()
-	graph := &graphOfNodes{Profiler: profiler.Of(profile), warnings: slices.Concat(summary.Warnings, summary.Notes)}
+	graph := &graphOfNodes{Profiler: profiler.Of(profile), warnings: m.Summary().Caveats()}
 	if named == "" && own == "" {
 		return graph, nil
 	}
 	keys := map[model.NodeID]string{}
 	for i, holder := range holders {
-		keys[holder] = m.result.Parameters[i].Key
+		keys[holder] = cmp.Or(m.result.Parameters[i].Key, m.result.Parameters[i].Name)
 	}
 	err := graph.attach(cmp.Or(named, own), keys)
 	if err != nil && named == "" { // The figures do not depend on it.

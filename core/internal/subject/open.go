@@ -63,6 +63,14 @@ type loader func([]Input) (analyser, error)
 // loaders are tried in order. The last takes whatever is left, or says what it is not.
 func loaders() []loader { return []loader{loadModel, loadProfile} }
 
+func nameOf(paths []string) string {
+	const mostNamed = 3
+	if len(paths) > mostNamed {
+		return fmt.Sprintf("%s and %d more files", paths[0], len(paths)-1)
+	}
+	return strings.Join(paths, " ")
+}
+
 // Open recognises inputs that belong together by their content, reads them and analyses them.
 func Open(inputs []Input, options Options) (*Subject, error) {
 	if len(inputs) == 0 {
@@ -83,7 +91,7 @@ func Open(inputs []Input, options Options) (*Subject, error) {
 			return nil, err
 		}
 		if analyse != nil {
-			return (&Subject{name: strings.Join(names, " "), analyse: analyse}).With(options)
+			return (&Subject{name: nameOf(names), analyse: analyse}).With(options)
 		}
 	}
 	return nil, input.ErrUnknown

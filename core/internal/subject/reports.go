@@ -29,7 +29,7 @@ func writeText(destination io.Writer, text []byte) error {
 func (s *Subject) writeSummary(destination io.Writer, request *Request) (Outcome, error) {
 	summary := s.Summary()
 	if request.Format != Text {
-		return Outcome{Warnings: unlessIn(request.Format, summary.Warnings)}, writeData(destination, request.Format, document.OfSummary(summary))
+		return Outcome{Warnings: unlessIn(request.Format, summary.Caveats())}, writeData(destination, request.Format, document.OfSummary(summary))
 	}
 	highlights := make([]*breakdown.Ranking, len(summary.Highlights))
 	for i, grouping := range summary.Highlights {
@@ -82,7 +82,7 @@ func (s *Subject) writeTop(destination io.Writer, request *Request) (Outcome, er
 		return Outcome{}, misuse{err}
 	}
 	summary := s.Summary()
-	outcome := Outcome{Warnings: unlessIn(request.Format, slices.Concat(summary.Warnings, summary.Notes))}
+	outcome := Outcome{Warnings: unlessIn(request.Format, summary.Caveats())}
 	if request.Format == Text {
 		return outcome, writeText(destination, text.Top(ranking, request.Style))
 	}
@@ -104,12 +104,12 @@ func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome,
 		return Outcome{}, misuse{err}
 	}
 	if request.Format == Pprof {
-		return Outcome{Warnings: summary.Warnings}, pprof.WriteTable(destination, summary, table, ranking.Metric)
+		return Outcome{Warnings: summary.Caveats()}, pprof.WriteTable(destination, summary, table, ranking.Metric)
 	}
 	if metric := &table.Metrics[ranking.Metric]; metric.Fold != breakdown.Sum {
 		return Outcome{}, misusef("%s does not add up, so it cannot be drawn as a length; choose another figure", metric.Key)
 	}
 	scale, err := timeline.WriteTable(destination, table, ranking.Metric)
 	warning := "a " + summary.Kind + " has no times, so in this chart " + scale
-	return Outcome{Warnings: append(slices.Clone(summary.Warnings), warning)}, err
+	return Outcome{Warnings: append(summary.Caveats(), warning)}, err
 }

@@ -29,14 +29,14 @@ func (g *graphOfNodes) attach(path string, keys map[model.NodeID]string) (err er
 	for i := range profile.Nodes {
 		id := model.NodeID(i)
 		for _, key := range []string{keys[id], profile.Nodes[id].Name} {
-			if _, _, found := g.bundle.Describe(key); found {
+			if _, _, found := g.bundle.Describe(key); found && key != "" {
 				g.keys[id] = key
 				profile.AddType(id, model.CheckpointType)
 				break
 			}
 		}
 	}
-	if len(g.keys) == 0 {
+	if len(g.keys) == 0 && (keys == nil || len(keys) > 0) {
 		g.warnings = append(g.warnings, fmt.Sprintf("the checkpoint %s has none of this graph's variables", path))
 	}
 	return nil

@@ -64,20 +64,19 @@ func sortedBy[R any](rows []R, order string, metrics []int, name func(*R) string
 	if order == NaturalOrder {
 		return rows
 	}
-	indices := make([]int, len(rows))
+	// Sizes side by side spare the sort a cache miss for each comparison.
+	indices, sizes, stride := make([]int, len(rows)), make([]int64, 0, len(rows)*len(metrics)), len(metrics)
 	for i := range indices {
 		indices[i] = i
+		for _, metric := range metrics {
+			sizes = append(sizes, size(&rows[i], metric))
+		}
 	}
 	slices.SortFunc(indices, func(a, b int) int {
 		if order == ByName {
 			return strings.Compare(name(&rows[a]), name(&rows[b]))
 		}
-		for _, metric := range metrics {
-			if larger := cmp.Compare(size(&rows[b], metric), size(&rows[a], metric)); larger != 0 {
-				return larger
-			}
-		}
-		return a - b
+		return cmp.Or(slices.Compare(sizes[b*stride:][:stride], sizes[a*stride:][:stride]), a-b)
 	})
 	sorted := make([]R, len(rows))
 	for to, from := range indices {

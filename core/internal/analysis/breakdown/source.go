@@ -5,6 +5,8 @@
 // Results are shared between calls: never change one.
 package breakdown
 
+import "slices"
+
 // A Source is an analysed input.
 type Source interface {
 	// Summary returns the totals and what to know about them.
@@ -48,6 +50,9 @@ type Summary struct {
 	// Data has the kind's further keys of the JSON summary.
 	Data Fields
 }
+
+// Caveats returns the Warnings and Notes, which go beside any report that shows only figures.
+func (s *Summary) Caveats() []string { return slices.Concat(s.Warnings, s.Notes) }
 
 // A Fact is one line about an input, such as "Input" and "x: float32 1x224x224x3". Labels may repeat.
 type Fact struct{ Label, Text string }

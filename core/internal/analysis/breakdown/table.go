@@ -37,12 +37,15 @@ type Row struct {
 	Values []Value
 }
 
+// MaxPathParts bounds the depth of a name. Its last part keeps any further slashes.
+const MaxPathParts = 128
+
 // Path returns the row's Stack, or else the parts of its name between slashes.
 func (r *Row) Path() []string {
 	if r.Stack != nil {
 		return r.Stack
 	}
-	return strings.Split(r.Name, "/")
+	return strings.SplitN(r.Name, "/", MaxPathParts)
 }
 
 // CellText writes a cell for people. A nil cell is empty.

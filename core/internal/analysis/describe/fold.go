@@ -1,7 +1,9 @@
 package describe
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"tfprof/core/internal/analysis/cost"
 	"tfprof/core/internal/model"
@@ -11,7 +13,7 @@ import (
 // Fold returns the model as a static profile for the views, and the node of each of the result's Parameters.
 // As in TensorFlow's views, a weight counts at its variable's node and not where it is used.
 func (m *Model) Fold() (profile *model.Profile, holders []model.NodeID) {
-	f := folder{Profile: model.New(), result: m.result, names: uniqueNames{}}
+	f := folder{Profile: model.New(), result: m.result, names: uniqueNames{}, moved: movedVariables(m.result)}
 	for i := range m.result.Rows {
 		f.addRow(&m.result.Rows[i])
 	}
@@ -28,10 +30,28 @@ type folder struct {
 	result  *cost.Result
 	figures []model.Figures
 	names   uniqueNames
+	moved   map[string]string
 }
 
+// movedVariables gives new names to the variables that Keras names without their model's scope,
+// so that dense/kernel lies beside functional/dense/MatMul, which uses it.
+func movedVariables(result *cost.Result) map[string]string {
+	moved := map[string]string{}
+	for _, weight := range result.Parameters {
+		layer, _, _ := strings.Cut(weight.Name, "/")
+		scope, _, found := strings.Cut("/"+result.Rows[weight.Row].Name, "/"+layer+"/")
+		// A variable that is stored under its own name keeps it, as those of TensorFlow 1 are.
+		if found && scope != "" && result.Source.Format == program.SavedModel && weight.Key != weight.Name {
+			moved[weight.Name] = scope[1:] + "/" + weight.Name
+		}
+	}
+	return moved
+}
+
+func (f *folder) placed(name string) string { return cmp.Or(f.moved[name], name) }
+
 func (f *folder) add(def *model.NodeDef, figures model.Figures) model.NodeID {
-	def.Name, figures[model.Definitions] = f.names.take(def.Name), 1
+	def.Name, figures[model.Definitions] = f.names.take(f.placed(def.Name)), 1
 	f.figures = append(f.figures, figures)
 	return f.Restore(def, int64(len(f.Nodes)), 0, nil)
 }
@@ -53,7 +73,7 @@ func (f *folder) addRow(row *cost.Row) {
 }
 
 func (f *folder) addWeight(weight *cost.Parameter) model.NodeID {
-	id := f.Find(weight.Name)
+	id := f.Find(f.placed(weight.Name))
 	if f.result.Forward == nil {
 		id = model.NodeID(weight.Row)
 	}

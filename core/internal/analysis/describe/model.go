@@ -99,13 +99,39 @@ func (m *Model) bareTable() *breakdown.Table {
 	}
 	table.Ranking = ranking(table, "macs", "flops", "parameters")
 	table.Rows = table.NewRows(len(m.result.Rows))
+	open := m.openLoops()
 	for i := range table.Rows {
-		table.Rows[i].Name = m.result.Rows[i].Name
+		row, values := &m.result.Rows[i], table.Rows[i].Values
+		table.Rows[i].Name = row.Name
+		repeats := liesIn(row.Name, open)
 		for f := range m.figures {
-			table.Rows[i].Values[f] = m.figures[f].of(&m.result.Rows[i])
+			values[f] = m.figures[f].of(row)
+			if repeats && f >= weightFigures && m.figures[f].Fold == breakdown.Sum && values[f].Amount > 0 {
+				values[f].Certainty = breakdown.AtLeast
+			}
 		}
 	}
 	return table
+}
+
+// openLoops returns the names of the loops of which only one trip was counted.
+func (m *Model) openLoops() map[string]bool {
+	open := map[string]bool{}
+	for _, loop := range m.result.Loops {
+		if loop.Origin == cost.TripsAssumed {
+			open[loop.Name] = true
+		}
+	}
+	return open
+}
+
+func liesIn(name string, scopes map[string]bool) bool {
+	for at := 0; at < len(name) && len(scopes) > 0; at++ {
+		if name[at] == '/' && scopes[name[:at]] {
+			return true
+		}
+	}
+	return false
 }
 
 // ranking finds the metrics with these keys, and puts those last of which the input has nothing.

@@ -9,8 +9,6 @@ import (
 func (m *Model) data() breakdown.Fields {
 	source, weights := &m.result.Source, &m.result.Weights
 	data := breakdown.Fields{}.
-		With("trainable_parameters", weights.Trainable).
-		With("non_trainable_parameters", weights.NotTrainable).
 		With("parameters_by_dtype", each(weights.ByDType, dtypeData)).
 		With("format", source.Format)
 	if m.isCheckpoint() {

@@ -73,10 +73,10 @@ func loopText(loop cost.Loop) string {
 func (m *Model) totals() []breakdown.Total {
 	remarks := map[string]string{"parameters": m.trainableRemark(), "parameter_bytes": m.dtypeRemark()}
 	if forward := m.result.Forward; forward != nil {
-		remarks["macs"] = "in products and convolutions" + m.batchRemark()
-		remarks["flops"] = "two for each MAC, and all other arithmetic"
+		remarks["macs"] = "products and convolutions" + m.batchRemark()
+		remarks["flops"] = "2 × MACs, and all other arithmetic"
 		remarks["activation_bytes"] = "the outputs of all nodes"
-		remarks["peak_activation_bytes"] = "activations alive at once" + m.peakRemark(forward)
+		remarks["peak_activation_bytes"] = "alive at once" + m.peakRemark(forward)
 	}
 	if backward := m.result.Backward; backward != nil {
 		remarks["backward_peak_activation_bytes"] = "with what the forward pass keeps" + m.peakRemark(backward)
@@ -86,7 +86,19 @@ func (m *Model) totals() []breakdown.Total {
 		totals[i] = breakdown.Total{Metric: figure.Metric, Value: figure.total, Remark: remarks[figure.Key]}
 		totals[i].Detail = false
 	}
-	return totals
+	weights := &m.result.Weights
+	return append(totals,
+		m.trainingTotal("trainable_parameters", "Trainable", weights.Trainable),
+		m.trainingTotal("non_trainable_parameters", "Not trainable", weights.NotTrainable))
+}
+
+// trainingTotal is short by the weights of which the file does not say whether they train.
+func (m *Model) trainingTotal(key, title string, count int64) breakdown.Total {
+	value := weightValue(m.result, count)
+	if m.result.Weights.MaybeTrainable > 0 {
+		value = breakdown.Sum.Of(value, breakdown.Value{Certainty: breakdown.Unknown})
+	}
+	return breakdown.Total{Metric: breakdown.Metric{Key: key, Title: title, Unit: units.Things, Detail: true}, Value: value}
 }
 
 func (m *Model) batchRemark() string {
@@ -144,7 +156,7 @@ func (m *Model) notes() []string {
 	if m.result.Source.BatchOrigin != cost.BatchDefaulted {
 		return m.result.Notes
 	}
-	return slices.Concat([]string{"The model leaves its batch size open, so batch 1 was counted. Set it with --batch."}, m.result.Notes)
+	return slices.Concat([]string{"The batch size is open, so batch 1 was counted. Set it with --batch."}, m.result.Notes)
 }
 
 func (m *Model) hints() []breakdown.Hint {

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -51,7 +52,7 @@ func (p *Profile) Table(grouping breakdown.Grouping) *breakdown.Table {
 		table, _ := p.counted(grouping, func(id int) string { return scopeOf(nodes[id].Name) })
 		return table
 	case byDevice:
-		table, _ := p.counted(grouping, func(id int) string { return orElse(labels.Text(nodes[id].Device), "(never ran)") })
+		table, _ := p.counted(grouping, func(id int) string { return cmp.Or(labels.Text(nodes[id].Device), "(never ran)") })
 		for i := range table.Rows {
 			table.Rows[i].Stack = []string{table.Rows[i].Name}
 		}
@@ -76,13 +77,6 @@ func scopeOf(name string) string {
 		return name[:slash]
 	}
 	return name
-}
-
-func orElse(text, otherwise string) string {
-	if text == "" {
-		return otherwise
-	}
-	return text
 }
 
 // lineTable groups the nodes by the calls that made them, as far as those lie in the user's own code.
@@ -181,7 +175,7 @@ func (p *Profile) nodeTable() *breakdown.Table {
 func (p *Profile) markMissing(table *breakdown.Table, figures []profileFigure) {
 	for f := range figures {
 		switch figure := figures[f].figure; {
-		case figure == model.FloatOps && !p.hasFloatOps():
+		case figure == model.FloatOps && !p.hasFloatOps(), figure == model.Parameters && !p.hasGraph():
 			table.Metrics[f].Detail, table.Totals[f].Certainty = true, breakdown.Unknown
 			for i := range table.Rows {
 				table.Rows[i].Values[f].Certainty = breakdown.Unknown
@@ -194,6 +188,11 @@ func (p *Profile) markMissing(table *breakdown.Table, figures []profileFigure) {
 
 func (p *Profile) hasFloatOps() bool {
 	return slices.ContainsFunc(p.profile.Nodes, func(node model.Node) bool { return node.FloatOps != 0 })
+}
+
+// hasGraph is false for runs alone, whose nodes have only names.
+func (p *Profile) hasGraph() bool {
+	return slices.ContainsFunc(p.profile.Nodes, func(node model.Node) bool { return p.profile.Labels.Text(node.Op) != node.Name || len(node.Shape) > 0 })
 }
 
 func (p *Profile) marksTrainable() bool {

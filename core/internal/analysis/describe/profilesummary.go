@@ -63,11 +63,14 @@ func (p *Profile) totals() (totals []breakdown.Total) {
 		totals = append(totals, total)
 	}
 	remarks := map[string]string{
-		"exec_micros": "summed over the nodes, which may overlap", "requested_bytes": "all the memory that nodes asked for",
+		"exec_micros": "summed over the nodes", "requested_bytes": "all the memory that nodes asked for",
 		"float_ops": "by TensorFlow's formulas", "parameters": "all variables",
 	}
 	if p.marksTrainable() {
 		remarks["parameters"] = "the trainable variables"
+	}
+	if !p.hasGraph() {
+		remarks["parameters"] = "there is no graph"
 	}
 	if !p.hasFloatOps() {
 		remarks["float_ops"] = "no op log gives any"
@@ -96,7 +99,7 @@ func (p *Profile) stepTotal() (total breakdown.Total, timed bool) {
 	}
 	total = breakdown.Total{
 		Metric: stepMetric(), Value: breakdown.Bounded(sum/int64(len(durations)), model.Overflowed(sum)),
-		Remark: "from the first node's start to the last one's end",
+		Remark: "first start to last end",
 	}
 	if len(durations) > 1 {
 		total.Remark = fmt.Sprintf("between %s and %s", total.Unit.Short(slices.Min(durations)), total.Unit.Short(slices.Max(durations)))

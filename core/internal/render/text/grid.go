@@ -18,7 +18,9 @@ type column struct {
 	spare int
 	// elastic marks the column of names, which is shortened to fit.
 	elastic bool
-	width   int
+	// prose is shortened at its end, and names at their start.
+	prose bool
+	width int
 }
 
 // A grid is text in aligned columns, which all have the same number of cells.
@@ -85,7 +87,7 @@ func (p *page) grid(margin string, columns grid) {
 
 func (p *page) cell(column *column, cell cell) {
 	if column.elastic && p.Width > 0 {
-		cell.text = shorten(cell.text, column.width)
+		cell.text = shorten(cell.text, column.width, column.prose)
 	}
 	padding := max(column.width-widthOf(cell.text), 0)
 	if column.right {

@@ -124,17 +124,19 @@ func runeWidth(r rune) int {
 	return 1
 }
 
-// shorten drops the start of a text, since the end of a name tells most.
-func shorten(text string, columns int) string {
-	excess := widthOf(text) - columns
-	if excess <= 0 {
+// shorten drops the end of prose, and the start of a name, whose end tells most.
+func shorten(text string, columns int, prose bool) string {
+	whole, before := widthOf(text), 0
+	if whole <= columns {
 		return text
 	}
 	for at, r := range text {
-		if excess < 0 {
+		if !prose && whole-before < columns {
 			return "…" + text[at:]
 		}
-		excess -= runeWidth(r)
+		if before += runeWidth(r); prose && before >= columns {
+			return text[:at] + "…"
+		}
 	}
 	return "…"
 }

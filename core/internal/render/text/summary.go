@@ -50,7 +50,7 @@ func (p *page) facts(facts []breakdown.Fact) {
 }
 
 func (p *page) totals(totals []breakdown.Total) {
-	titles, figures, digits, remarks := &column{}, &column{right: true}, &column{right: true}, &column{}
+	titles, figures, digits, remarks := &column{}, &column{right: true}, &column{right: true}, &column{elastic: true, prose: true}
 	for _, total := range totals {
 		if total.Detail {
 			continue
