@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"math/bits"
 
 	"github.com/klauspost/compress/snappy"
+
+	"tfprof/core/internal/recordlog"
 )
 
 // The index is a sorted table in LevelDB's format: blocks of entries, a block that
@@ -25,15 +25,6 @@ const (
 )
 
 var errMalformed = errors.New("a block of its table is malformed")
-
-// checksum is CRC-32C, masked as the format stores it.
-func checksum(parts ...[]byte) uint32 {
-	var sum uint32
-	for _, part := range parts {
-		sum = crc32.Update(sum, crc32.MakeTable(crc32.Castagnoli), part)
-	}
-	return bits.RotateLeft32(sum, -15) + 0xa282ead8
-}
 
 type table struct {
 	file []byte
@@ -79,7 +70,7 @@ func (t *table) block(handle []byte) ([]byte, error) {
 	if !ok || end+trailerBytes > len(t.file) {
 		return nil, errMalformed
 	}
-	if checksum(t.file[start:end+1]) != binary.LittleEndian.Uint32(t.file[end+1:]) {
+	if recordlog.Checksum(t.file[start:end+1]) != binary.LittleEndian.Uint32(t.file[end+1:]) {
 		return nil, errors.New("a block of its table fails its checksum")
 	}
 	stored := t.file[start:end]

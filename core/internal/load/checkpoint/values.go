@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/recordlog"
 )
 
 // maxTensorBytes bounds one tensor that is put together from slices.
@@ -76,7 +77,7 @@ func (b *Bundle) readNumbers(stored entry) ([]byte, error) {
 		return nil, errSize
 	}
 	data, err := b.readRaw(stored)
-	if err == nil && checksum(data) != stored.checksum {
+	if err == nil && recordlog.Checksum(data) != stored.checksum {
 		return nil, errChecksum
 	}
 	return data, err
@@ -97,7 +98,7 @@ func (b *Bundle) readStrings(stored entry) ([]string, error) {
 		}
 		lengths, data = binary.LittleEndian.AppendUint32(lengths, uint32(length)), data[size:]
 	}
-	if len(data) < 4 || checksum(lengths, data) != stored.checksum {
+	if len(data) < 4 || recordlog.Checksum(lengths, data) != stored.checksum {
 		return nil, errChecksum
 	}
 	var texts []string
