@@ -15,7 +15,7 @@ usage: ./build.sh [COMMAND]
   bench          run the benchmarks beside TensorFlow
 
 CC, CXX and PYTHON choose the tools. TFPROF_VENV names a virtual environment to
-use in place of build/venv.
+use in place of build/venv, and TFPROF_CHROMIUM the browser of the tests.
 END
 }
 
@@ -151,8 +151,20 @@ check_go() {
   go test -race ./...
 }
 
+# Without a browser, the tests of the report page skip, or under CI=true fail.
+install_chromium() {
+  command -v "${TFPROF_CHROMIUM:-chromium}" chromium-browser google-chrome >/dev/null && return
+  if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
+    echo "Installing chromium with apt"
+    apt-get update -qq >/dev/null &&
+      DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null && return
+  fi
+  echo "build.sh: the report page's tests need Chromium: install it (Debian: apt install chromium), or name it in TFPROF_CHROMIUM" >&2
+}
+
 run_tests() {
   with_requirements check_go
+  install_chromium
   lint_python
   build_python
   "$VENV/bin/python" -m pytest "$@"

@@ -88,7 +88,7 @@ func newReports() *cobra.Command {
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
 	root.SetGlobalNormalizationFunc(hyphenate)
 	root.AddGroup(&cobra.Group{ID: reportGroup, Title: "Reports:"}, &cobra.Group{ID: viewGroup, Title: "TensorFlow's views:"})
-	addToGroup(root, reportGroup, newSummaryCommand(), newTopCommand(), newDiffCommand(), newExportCommand())
+	addToGroup(root, reportGroup, newSummaryCommand(), newTopCommand(), newDiffCommand(), newPageCommand(), newExportCommand())
 	for _, kind := range view.Kinds {
 		addToGroup(root, viewGroup, newViewCommand(kind))
 	}

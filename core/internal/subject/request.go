@@ -21,6 +21,7 @@ const (
 	Top     Report = "top"
 	Diff    Report = "diff"
 	Export  Report = "export"
+	Page    Report = "report"
 	Advise  Report = profiler.Advise
 )
 
@@ -35,6 +36,8 @@ const (
 	Plain    Format = "plain" // A view's table without TensorFlow's frame.
 	Pprof    Format = "pprof"
 	Perfetto Format = "perfetto"
+	HTML     Format = "html"
+	Fragment Format = "fragment" // HTML without scripts, for a notebook's cell.
 )
 
 // A Request asks for one report. Only Report must be set, and a Baseline for Diff.
@@ -52,7 +55,7 @@ type Request struct {
 	// Limit is the most rows of Top and Diff. Zero shows all.
 	Limit int
 
-	// Baseline is what Diff compares the subject with.
+	// Baseline is what Diff, or a Page in HTML, compares the subject with.
 	Baseline *Subject
 	// Budgets are as breakdown.Diff.Check takes them, as is AcceptBounds.
 	Budgets      []string
@@ -93,6 +96,8 @@ func (r Report) kind() reportKind {
 		return reportKind{[]Format{Text, JSON, CSV}, (*Subject).writeDiff}
 	case Export:
 		return reportKind{[]Format{Pprof, Perfetto}, (*Subject).writeExport}
+	case Page:
+		return reportKind{[]Format{HTML, Fragment}, (*Subject).writePage}
 	case Advise:
 		return reportKind{[]Format{Text, JSON}, (*Subject).writeAdvice}
 	}
@@ -109,7 +114,7 @@ func (r Report) Formats() []Format { return r.kind().formats }
 func (r *Request) Check() error {
 	formats := r.Report.Formats()
 	if formats == nil {
-		return misusef("there is no report %.40q; choose from summary, top, diff, export, scope, graph, op, code, advise", r.Report)
+		return misusef("there is no report %.40q; choose from summary, top, diff, export, report, scope, graph, op, code, advise", r.Report)
 	}
 	if r.Format == "" {
 		r.Format = formats[0]

@@ -22,45 +22,46 @@ const (
 // PicosPerMicro converts between the two units of time.
 const PicosPerMicro = 1_000_000
 
-type multiple struct {
-	suffix string
-	size   int64
+// A Multiple is a suffix, and how many of a Unit it stands for.
+type Multiple struct {
+	Suffix string `json:"suffix"`
+	Size   int64  `json:"size"`
 }
 
 // IsTime reports whether u measures time.
 func (u Unit) IsTime() bool { return u == Microseconds || u == Picoseconds }
 
-// multiples lists the suffixes that Short writes, smallest first.
-func (u Unit) multiples() []multiple {
+// Multiples lists the suffixes that Short writes, smallest first.
+func (u Unit) Multiples() []Multiple {
 	switch u {
 	case Octets:
-		return []multiple{{" B", 1}, {" KiB", 1 << 10}, {" MiB", 1 << 20}, {" GiB", 1 << 30}, {" TiB", 1 << 40}, {" PiB", 1 << 50}, {" EiB", 1 << 60}}
+		return []Multiple{{" B", 1}, {" KiB", 1 << 10}, {" MiB", 1 << 20}, {" GiB", 1 << 30}, {" TiB", 1 << 40}, {" PiB", 1 << 50}, {" EiB", 1 << 60}}
 	case Microseconds:
-		return []multiple{{" us", 1}, {" ms", 1e3}, {" s", 1e6}}
+		return []Multiple{{" us", 1}, {" ms", 1e3}, {" s", 1e6}}
 	case Picoseconds:
-		return []multiple{{" ps", 1}, {" ns", 1e3}, {" us", 1e6}, {" ms", 1e9}, {" s", 1e12}}
+		return []Multiple{{" ps", 1}, {" ns", 1e3}, {" us", 1e6}, {" ms", 1e9}, {" s", 1e12}}
 	default:
-		return []multiple{{"", 1}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"P", 1e15}, {"E", 1e18}}
+		return []Multiple{{"", 1}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}, {"P", 1e15}, {"E", 1e18}}
 	}
 }
 
 // Short writes an amount with three digits, as in 25.6M, 97.8 MiB and 1.20 ms.
 func (u Unit) Short(amount int64) string {
-	multiples, size := u.multiples(), math.Abs(float64(amount))
-	for len(multiples) > 1 && size/float64(multiples[0].size) >= 999.5 {
+	multiples, size := u.Multiples(), math.Abs(float64(amount))
+	for len(multiples) > 1 && size/float64(multiples[0].Size) >= 999.5 {
 		multiples = multiples[1:]
 	}
 	scale := multiples[0]
-	if scale.size == 1 {
-		return strconv.FormatInt(amount, 10) + scale.suffix
+	if scale.Size == 1 {
+		return strconv.FormatInt(amount, 10) + scale.Suffix
 	}
 	decimals := 0
-	if size /= float64(scale.size); size < 9.995 {
+	if size /= float64(scale.Size); size < 9.995 {
 		decimals = 2
 	} else if size < 99.95 {
 		decimals = 1
 	}
-	return strconv.FormatFloat(float64(amount)/float64(scale.size), 'f', decimals, 64) + scale.suffix
+	return strconv.FormatFloat(float64(amount)/float64(scale.Size), 'f', decimals, 64) + scale.Suffix
 }
 
 // Full writes every digit of an amount, in groups of three.
@@ -97,16 +98,16 @@ func (u Unit) Parse(text string) (int64, error) {
 			}
 		}
 	}
-	return 0, fmt.Errorf("%.40q is not an amount such as %s", text, strings.ReplaceAll(u.Short(u.multiples()[2].size*3/2), " ", ""))
+	return 0, fmt.Errorf("%.40q is not an amount such as %s", text, strings.ReplaceAll(u.Short(u.Multiples()[2].Size*3/2), " ", ""))
 }
 
 func (u Unit) sizeOf(suffix string) (size int64, known bool) {
 	if u == Things && suffix == "b" { // Billions, as parameters are often given.
 		suffix = "g"
 	}
-	for _, scale := range u.multiples() {
-		if strings.EqualFold(strings.TrimSpace(scale.suffix), suffix) {
-			return scale.size, true
+	for _, scale := range u.Multiples() {
+		if strings.EqualFold(strings.TrimSpace(scale.Suffix), suffix) {
+			return scale.Size, true
 		}
 	}
 	if u == Octets {

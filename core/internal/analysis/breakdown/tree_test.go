@@ -1,0 +1,24 @@
+package breakdown_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"tfprof/core/internal/analysis/breakdown"
+)
+
+func TestTreeSumsScopesThatAreRowsToo(t *testing.T) {
+	names := []string{"a/b", "c/b", "a", "c/d"}
+	values := []breakdown.Value{{Amount: 1}, {Amount: 2}, {Amount: 4}, {Certainty: breakdown.Unknown}}
+	tree := breakdown.NewTree(len(names), func(row int) []string { return strings.Split(names[row], "/") })
+	if !slices.Equal(tree.Names, []string{"", "a", "b", "c", "b", "d"}) || !slices.Equal(tree.Parents, []int{-1, 0, 1, 0, 3, 3}) {
+		t.Fatalf("got the tree %+v", tree)
+	}
+	want := []breakdown.Value{
+		breakdown.Bounded(7, true), {Amount: 5}, {Amount: 1}, breakdown.Bounded(2, true), {Amount: 2}, {Certainty: breakdown.Unknown},
+	}
+	if got := tree.Sums(func(row int) breakdown.Value { return values[row] }); !slices.Equal(got, want) {
+		t.Errorf("got the sums %v, want %v", got, want)
+	}
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/atomicfile"
+	"tfprof/core/internal/subject"
+)
+
+const pageHelp = `The page has the totals, a treemap and a flame graph, memory along the pass or the time of each
+step, and tables to sort and search. It is one file, and needs no network.
+
+` + inputHelp
+
+type pageCommand struct {
+	*reportCommand
+	path, baseline string
+}
+
+func newPageCommand() *cobra.Command {
+	p := &pageCommand{reportCommand: newReportCommand(subject.Page, "Write one HTML page to explore", pageHelp,
+		"  tfprof report saved_model/ -o report.html\n  tfprof report new/ --baseline old/")}
+	p.Flags().StringVarP(&p.path, "out", "o", "", "the `FILE` to write; - for stdout (default NAME.tfprof.html, after the input)")
+	p.Flags().StringVar(&p.baseline, "baseline", "", "show what changed since this `INPUT`; join files that belong together with commas")
+	p.inputs.addTo(p.Flags())
+	p.RunE = running(func(_ *cobra.Command, args []string) error { return p.publish(args) })
+	return p.Command
+}
+
+func (p *pageCommand) publish(args []string) error {
+	if err := p.checkPath(args); err != nil {
+		return err
+	}
+	opened, err := p.open(args)
+	if err != nil {
+		return err
+	}
+	if err := p.openBaseline(); err != nil {
+		return err
+	}
+	path := p.path
+	switch path {
+	case "-":
+		return p.write(p.OutOrStdout(), opened)
+	case "":
+		path = pageName(p.inputs.inputs(args))
+	}
+	if err := atomicfile.Write(path, func(file io.Writer) error { return p.write(file, opened) }); err != nil {
+		return err
+	}
+	warn(p.Command, "wrote "+path+"; open it in a browser")
+	return nil
+}
+
+// checkPath catches two slips: --output for -o, and an input in the place of the file to write.
+func (p *pageCommand) checkPath(args []string) error {
+	if at := slices.IndexFunc(p.inputs.outputs, func(name string) bool { return strings.HasSuffix(name, ".html") }); at >= 0 {
+		return misusef("--output names a model's output; for the file, write -o %s", quoted(p.inputs.outputs[at]))
+	}
+	target, _ := os.Stat(p.path) // No file is the same as one that is not there.
+	for _, input := range p.inputs.inputs(slices.Concat(args, joinedPaths(p.baseline))) {
+		if source, _ := os.Stat(input.Path); os.SameFile(source, target) {
+			return misusef("the page would replace the input %s; give -o another name", input.Path)
+		}
+	}
+	return nil
+}
+
+// openBaseline applies the flags of the analysis, but not those that name the other input's files.
+func (p *pageCommand) openBaseline() error {
+	if p.baseline == "" {
+		return nil
+	}
+	flags := p.inputs
+	flags.profile, flags.graph, flags.opLog, flags.runs, flags.checkpoint = "", "", "", nil, ""
+	var err error
+	p.request.Baseline, err = flags.open(p.Command, joinedPaths(p.baseline))
+	return err
+}
+
+// pageName has an ending of our own, so that it replaces nothing but an earlier page.
+func pageName(inputs []subject.Input) string {
+	const ending = "tfprof.html"
+	if len(inputs) == 0 {
+		return ending
+	}
+	path, _ := filepath.Abs(inputs[0].Path) // Without a working folder, the write says what is wrong.
+	if strings.HasPrefix(filepath.Base(path), "saved_model.pb") {
+		path = filepath.Dir(path)
+	}
+	name := filepath.Base(path)
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		name = strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	return strings.TrimLeft(name+"."+ending, "./")
+}

@@ -1,0 +1,162 @@
+package html
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/units"
+)
+
+// A card shows one total.
+type card struct {
+	title, amount string
+	// change leads the first detail, in the color of the class that trend names.
+	change, trend string
+	details       []string
+	// A minor total gets a few words under the cards.
+	minor bool
+}
+
+func cardsOf(totals []breakdown.Total) (cards []card) {
+	for _, total := range totals {
+		c := card{title: total.Title, amount: total.Format(total.Value), minor: total.Detail}
+		if exact := total.Mark(digits(total.Unit, total.Amount)); exact != c.amount {
+			c.details = append(c.details, exact)
+		}
+		if total.Remark != "" {
+			c.details = append(c.details, total.Remark)
+		}
+		cards = append(cards, c)
+	}
+	return cards
+}
+
+func cardsOfDiff(totals []breakdown.TotalChange) (cards []card) {
+	for _, total := range totals {
+		c := card{title: total.Title, amount: total.Format(total.After), details: []string{"unchanged"}, minor: total.Detail}
+		switch delta := total.Delta(); {
+		case delta.Amount != 0:
+			c.change, c.trend = changeInWords(total)
+			c.details = []string{"from " + total.Format(total.Before), delta.Mark(signed(delta, digits(total.Unit, delta.Amount)))}
+		case total.Changed():
+			c.details = []string{"was " + total.Format(total.Before)}
+		case !total.After.Complete():
+			c.details = []string{"unchanged, as far as it is counted"}
+		}
+		cards = append(cards, c)
+	}
+	return cards
+}
+
+func changeInWords(total breakdown.TotalChange) (change, trend string) {
+	delta := total.Delta()
+	change, trend = signed(delta, total.Unit.Short(delta.Amount)), "grew"
+	if delta.Amount < 0 {
+		trend = "shrank"
+	}
+	// A small change must not read as none.
+	if percent, ok := total.Percent(); ok && max(percent, -percent) >= 0.05 {
+		change = fmt.Sprintf("%+.1f%%", percent)
+	}
+	return delta.Mark(change), trend
+}
+
+func signed(delta breakdown.Value, amount string) string {
+	if delta.Amount > 0 {
+		return "+" + amount
+	}
+	return amount
+}
+
+func digits(unit units.Unit, amount int64) string {
+	return units.Full(amount) + unit.Multiples()[0].Suffix
+}
+
+// factsOfDiff gives the later input's facts, with the earlier text where that differs.
+func factsOfDiff(diff *breakdown.Diff) (facts []breakdown.Fact) {
+	for _, fact := range diff.After.Facts {
+		if !slices.ContainsFunc(diff.Facts, func(change breakdown.TextChange) bool { return change.Label == fact.Label }) {
+			facts = append(facts, fact)
+		}
+	}
+	for _, change := range diff.Facts {
+		facts = append(facts, breakdown.Fact{Label: change.Label, Text: fromTo(change)})
+	}
+	return facts
+}
+
+func fromTo(change breakdown.TextChange) string {
+	return cmp.Or(change.Before, "none") + " → " + cmp.Or(change.After, "none")
+}
+
+// remarksOfBoth says of each remark that only one input has which input that is.
+func remarksOfBoth(before, after []string) (remarks []string) {
+	for _, remark := range after {
+		if !slices.Contains(before, remark) {
+			remark = "After: " + remark
+		}
+		remarks = append(remarks, remark)
+	}
+	for _, remark := range before {
+		if !slices.Contains(after, remark) {
+			remarks = append(remarks, "Before: "+remark)
+		}
+	}
+	return remarks
+}
+
+func warningsSection(warnings []string) section {
+	return section{id: "warnings", title: "Missing or in doubt", remarks: warnings}
+}
+
+func notesSection(notes []string) section {
+	return section{id: "notes", title: "Assumed", remarks: notes}
+}
+
+func writeFacts(m markup, facts []breakdown.Fact) {
+	if len(facts) == 0 {
+		return
+	}
+	m.put("<dl class=\"facts\">\n")
+	for _, fact := range facts {
+		m.put("<div><dt>%s</dt><dd>%s</dd></div>\n", fact.Label, fact.Text)
+	}
+	m.put("</dl>\n")
+}
+
+func writeCards(m markup, cards []card) {
+	var minor []breakdown.Fact
+	m.put("<dl class=\"totals\">\n")
+	for _, c := range cards {
+		if c.minor {
+			minor = append(minor, breakdown.Fact{Label: c.title, Text: strings.TrimSpace(c.amount + " " + c.change)})
+		} else {
+			c.write(m)
+		}
+	}
+	m.put("</dl>\n")
+	writeFacts(m, minor)
+}
+
+func (c *card) write(m markup) {
+	m.put(`<div><dt>%s</dt><dd class="amount">%s</dd>`, c.title, c.amount)
+	for i, detail := range c.details {
+		if i == 0 && c.change != "" {
+			m.put(`<dd><b class="%s">%s</b> %s</dd>`, c.trend, c.change, detail)
+		} else {
+			m.put("<dd>%s</dd>", detail)
+		}
+	}
+	m.put("</div>\n")
+}
+
+func writeRemarks(m markup, remarks []string) {
+	m.put("<ul class=\"remarks\">\n")
+	for _, remark := range remarks {
+		m.put("<li>%s</li>\n", remark)
+	}
+	m.put("</ul>\n")
+}

@@ -1,0 +1,143 @@
+package html
+
+import (
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+)
+
+// tableData is what assets/rows.js reads.
+type tableData struct {
+	Label string `json:"label"`
+	// Texts starts with the names.
+	Texts   []textColumn   `json:"texts"`
+	Figures []figureColumn `json:"figures"`
+	// Chosen indexes the Figures that the rows are first sorted by.
+	Chosen int `json:"chosen"`
+}
+
+type textColumn struct {
+	Label string `json:"label"`
+	Texts texts  `json:"texts"`
+	// A Detail is shown on request.
+	Detail bool `json:"detail"`
+}
+
+type figureColumn struct {
+	heading
+	Values figures `json:"values"`
+	Detail bool    `json:"detail"`
+	// Fold is "sum", "max" or empty.
+	Fold  string  `json:"fold"`
+	Total figures `json:"total,omitempty"`
+	// In a diff, the Values are After less Before.
+	Before figures `json:"before,omitempty"`
+	After  figures `json:"after,omitempty"`
+}
+
+func tableSection(source breakdown.Source) section {
+	var tables []tableData
+	for _, grouping := range source.Groupings() {
+		tables = append(tables, tableOf(source.Table(grouping)))
+	}
+	return sectionOfTables("Breakdown", tables)
+}
+
+func changeTableSection(diffs []*breakdown.TableDiff) section {
+	const title = "What changed"
+	if !slices.ContainsFunc(diffs, func(diff *breakdown.TableDiff) bool { return len(diff.Rows) > 0 }) {
+		return section{id: "table", title: title, remarks: []string{"No row differs."}}
+	}
+	var tables []tableData
+	for _, diff := range diffs {
+		tables = append(tables, tableOfDiff(diff))
+	}
+	return sectionOfTables(title, tables)
+}
+
+func sectionOfTables(title string, tables []tableData) section {
+	return section{id: "table", title: title, view: "table", data: map[string]any{"tables": tables}}
+}
+
+// compareTables compares the groupings that both inputs have.
+func compareTables(before, after breakdown.Source) (diffs []*breakdown.TableDiff) {
+	earlier := before.Groupings()
+	for _, grouping := range after.Groupings() {
+		if at := slices.Index(breakdown.Names(earlier), grouping.Name); at >= 0 {
+			diffs = append(diffs, breakdown.CompareTables(before.Table(earlier[at]), after.Table(grouping)))
+		}
+	}
+	return diffs
+}
+
+func tableOf(table *breakdown.Table) tableData {
+	data := newTableData(table, column(table.Rows, func(row *breakdown.Row) string { return row.Name }), func(c int) texts {
+		return column(table.Rows, func(row *breakdown.Row) string { return breakdown.CellText(row.Cells[c]) })
+	})
+	data.addFigures(table, func(m int) figureColumn {
+		return figureColumn{
+			Values: column(table.Rows, func(row *breakdown.Row) breakdown.Value { return row.Values[m] }),
+			Fold:   [...]string{breakdown.Sum: "sum", breakdown.Max: "max", breakdown.None: ""}[table.Metrics[m].Fold],
+			Total:  table.Totals[m : m+1],
+		}
+	})
+	return data
+}
+
+func tableOfDiff(diff *breakdown.TableDiff) tableData {
+	data := newTableData(diff.Layout, column(diff.Rows, func(row *breakdown.RowChange) string { return row.Name }), func(c int) texts {
+		return column(diff.Rows, func(row *breakdown.RowChange) string { return changedCell(row, c, diff.Layout.Columns[c].Key) })
+	})
+	statuses := column(diff.Rows, func(row *breakdown.RowChange) string { return string(row.Status) })
+	data.Texts = slices.Insert(data.Texts, 1, textColumn{Label: "Status", Texts: statuses})
+	data.addFigures(diff.Layout, func(m int) figureColumn {
+		changes := figureColumn{
+			Values: column(diff.Rows, func(row *breakdown.RowChange) breakdown.Value { return row.Changes[m].Delta() }),
+			Before: column(diff.Rows, func(row *breakdown.RowChange) breakdown.Value { return row.Changes[m].Before }),
+			After:  column(diff.Rows, func(row *breakdown.RowChange) breakdown.Value { return row.Changes[m].After }),
+		}
+		// The largest change of a peak is not the change of the largest.
+		if diff.Layout.Metrics[m].Fold == breakdown.Sum {
+			changes.Fold = "sum"
+		}
+		return changes
+	})
+	return data
+}
+
+func changedCell(row *breakdown.RowChange, c int, key string) string {
+	for _, change := range row.CellChanges {
+		if change.Label == key {
+			return fromTo(change)
+		}
+	}
+	return breakdown.CellText(row.Cells[c])
+}
+
+func newTableData(layout *breakdown.Table, names texts, cellsOf func(column int) texts) tableData {
+	noun := capitalized(layout.Grouping.Name)
+	data := tableData{Label: noun + "s", Texts: []textColumn{{Label: noun, Texts: names}}, Figures: []figureColumn{}}
+	for c, described := range layout.Columns {
+		data.Texts = append(data.Texts, textColumn{described.Title, cellsOf(c), described.Detail})
+	}
+	return data
+}
+
+func (t *tableData) addFigures(layout *breakdown.Table, columnOf func(metric int) figureColumn) {
+	var telling, positions []int
+	var earlier []figures
+	for m, metric := range layout.Metrics {
+		added := columnOf(m)
+		added.heading, added.Detail = headingOf(metric), metric.Detail
+		if metric.Detail && added.Values.addsNothingTo(earlier) {
+			continue
+		}
+		if !added.Values.addsNothingTo(nil) {
+			telling, positions = append(telling, m), append(positions, len(t.Figures))
+		}
+		t.Figures, earlier = append(t.Figures, added), append(earlier, added.Values)
+	}
+	if telling != nil {
+		t.Chosen = positions[firstRanked(layout.Ranking, telling)]
+	}
+}

@@ -1,0 +1,70 @@
+"""Starts headless Chromium, and writes graphs for the report page to show."""
+
+import contextlib
+import json
+import os
+import shutil
+
+from playwright.sync_api import sync_playwright
+
+MISSING = "Chromium is missing: install it (Debian: apt install chromium), or set TFPROF_CHROMIUM"
+
+# Without these, Chromium calls home as it starts.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+def find_chromium():
+    names = os.environ.get("TFPROF_CHROMIUM") or "chromium", "chromium-browser", "google-chrome"
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        arguments = ["--disable-gpu", *OFFLINE]
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=arguments)
+        yield browser
+        browser.close()
+
+
+def load(page, path):
+    page.goto(path.as_uri())
+    page.locator("[aria-busy=true]:visible").first.wait_for(state="detached")
+
+
+def node(name, op, *inputs, attributes='attr { key: "T" value { type: DT_FLOAT } }'):
+    quoted = [json.dumps(text, ensure_ascii=False) for text in (name, op, *inputs)]
+    inputs = "".join(f" input: {text}" for text in quoted[2:])
+    return f"node {{ name: {quoted[0]} op: {quoted[1]}{inputs} {attributes} }}\n"
+
+
+def source(name, op, *shape):
+    dims = " ".join(f"dim {{ size: {size} }}" for size in shape)
+    dtype = 'attr { key: "dtype" value { type: DT_FLOAT } }'
+    attributes = f'{dtype} attr {{ key: "shape" value {{ shape {{ {dims} }} }} }}'
+    return node(name, op, attributes=attributes)
+
+
+def perceptron(width, layers, batch=1):
+    """A GraphDef as text. `layers` maps each layer's name to its width; a layer has 3 nodes."""
+    nodes, last = [source("x", "Placeholder", batch, width)], "x"
+    for name, units in layers.items():
+        nodes += [
+            source(f"{name}/kernel", "VariableV2", width, units),
+            node(f"{name}/MatMul", "MatMul", last, f"{name}/kernel"),
+            node(f"{name}/Relu", "Relu", f"{name}/MatMul"),
+        ]
+        last, width = f"{name}/Relu", units
+    return "".join(nodes)
+
+
+def huge_perceptron():
+    """100,000 nodes, three scopes deep."""
+    names = (f"stage_{i // 1000}/block_{i // 30}/dense_{i}" for i in range(33_333))
+    return perceptron(8, {name: 8 + i * i % 97 for i, name in enumerate(names)})
