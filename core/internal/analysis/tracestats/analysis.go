@@ -1,0 +1,71 @@
+package tracestats
+
+import (
+	"slices"
+	"sync"
+
+	"tfprof/core/internal/trace"
+)
+
+// An Analysis works out each result once, when it is first asked for. It is safe for concurrent use.
+type Analysis struct {
+	// Trace has the events of the part that is analysed.
+	Trace *trace.Trace
+	// Steps are broken down, and List merges those of the hosts.
+	Steps *Steps
+	List  []Step
+
+	Extent     func() trace.Span
+	Kernels    func() []Kernel
+	Allocators func() []Allocator
+	host       func() *Ops
+	device     func() *Ops
+}
+
+// Analyze analyses a whole trace.
+func Analyze(t *trace.Trace) *Analysis { return AnalyzePart(t, FindSteps(t)) }
+
+// AnalyzePart analyses a slice of a trace, with those of the whole trace's steps that belong to it.
+func AnalyzePart(t *trace.Trace, steps *Steps) *Analysis {
+	steps.BreakDown()
+	return &Analysis{
+		Trace: t, Steps: steps, List: steps.List(),
+		Extent:     sync.OnceValue(t.Extent),
+		Kernels:    sync.OnceValue(func() []Kernel { return Kernels(t) }),
+		Allocators: sync.OnceValue(func() []Allocator { return Allocators(t) }),
+		host:       sync.OnceValue(func() *Ops { return OpsOf(t, Host) }),
+		device:     sync.OnceValue(func() *Ops { return OpsOf(t, Device) }),
+	}
+}
+
+// Ops returns the statistics of one side.
+func (a *Analysis) Ops(side Side) *Ops {
+	if side == Device {
+		return a.device()
+	}
+	return a.host()
+}
+
+// MainSide is the device's if any op ran there.
+func (a *Analysis) MainSide() Side {
+	if len(a.device().Framework) > 0 {
+		return Device
+	}
+	return Host
+}
+
+// Accelerators returns the planes of all GPUs and TPUs, whether or not they ran anything.
+func (a *Analysis) Accelerators() (planes []*trace.Plane) {
+	for _, plane := range a.Trace.Planes() {
+		isCore := plane.Hardware == trace.TPU && !containsAny(plane.Name, "SparseCore")
+		if isCore || plane.Hardware == trace.GPU {
+			planes = append(planes, plane)
+		}
+	}
+	return planes
+}
+
+// Ran reports whether a plane has any event.
+func Ran(plane *trace.Plane) bool {
+	return slices.ContainsFunc(plane.Lines, func(line trace.Line) bool { return len(line.Events) > 0 })
+}

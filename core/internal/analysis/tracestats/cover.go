@@ -1,0 +1,74 @@
+package tracestats
+
+import (
+	"sort"
+
+	"tfprof/core/internal/trace"
+)
+
+// A cover is a set of instants, as spans that are in order and apart.
+type cover []trace.Span
+
+// with adds a span that starts no earlier than any before it.
+func (c cover) with(span trace.Span) cover {
+	if last := len(c) - 1; last >= 0 && span.Start <= c[last].End {
+		c[last].End = max(c[last].End, span.End)
+		return c
+	}
+	if span.Picos() == 0 {
+		return c
+	}
+	return append(c, span)
+}
+
+// union may return either of the two.
+func (c cover) union(other cover) cover {
+	if len(c) == 0 {
+		return other
+	} else if len(other) == 0 {
+		return c
+	}
+	both := make(cover, 0, len(c)+len(other))
+	for len(c)+len(other) > 0 {
+		if len(c) == 0 || len(other) > 0 && other[0].Start < c[0].Start {
+			c, other = other, c
+		}
+		both, c = both.with(c[0]), c[1:]
+	}
+	return both
+}
+
+// unionOf merges in pairs, so that hundreds of threads cost little more than a few.
+func unionOf(covers []cover) cover {
+	switch len(covers) {
+	case 0:
+		return nil
+	case 1:
+		return covers[0]
+	}
+	return unionOf(covers[:len(covers)/2]).union(unionOf(covers[len(covers)/2:]))
+}
+
+// A measuredCover knows how much of it lies before each of its spans.
+type measuredCover struct {
+	spans  cover
+	before []int64
+}
+
+func (c cover) measured() measuredCover {
+	before := make([]int64, len(c)+1)
+	for i, span := range c {
+		before[i+1] = before[i] + span.Picos()
+	}
+	return measuredCover{c, before}
+}
+
+func (m measuredCover) upTo(picos int64) int64 {
+	i := sort.Search(len(m.spans), func(i int) bool { return m.spans[i].End > picos })
+	if i == len(m.spans) {
+		return m.before[i]
+	}
+	return m.before[i] + max(picos-m.spans[i].Start, 0)
+}
+
+func (m measuredCover) within(span trace.Span) int64 { return m.upTo(span.End) - m.upTo(span.Start) }

@@ -1,0 +1,264 @@
+package tracestats
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/trace"
+)
+
+// A Side is where ops run.
+type Side string
+
+// The sides. XLA on a CPU is on the host's.
+const (
+	Host   Side = "host"
+	Device Side = "device"
+)
+
+// SideOf returns the side that a plane is on.
+func SideOf(plane *trace.Plane) Side {
+	if plane.Hardware == trace.CPU {
+		return Host
+	}
+	return Device
+}
+
+// An Op is a framework's op, or one of the HLO ops that it was compiled to.
+type Op struct {
+	trace.OpName
+	Times
+	// Cost is that of all occurrences.
+	Cost  trace.Cost
+	Eager bool
+	// Transfers says that it is all collectives or copies in the background.
+	Transfers bool
+	Source    string
+	// Device is the hardware that ran it.
+	Device trace.Device
+}
+
+// An HLOOp is an instruction of a compiled program. Its Type is its category.
+type HLOOp struct {
+	Op
+	Module      string
+	FrameworkOp string
+}
+
+// Ops are the statistics of one side, over all hosts.
+type Ops struct {
+	// Framework and HLO are in order of first appearance.
+	Framework []Op
+	HLO       []HLOOp
+	// ActivePicos sums, over the threads or devices, the time from the first op to the last.
+	// IdlePicos is the part of it in which no op ran.
+	ActivePicos, IdlePicos int64
+	// CountsAllocations says that some occurrences are allocations in an op's name, as XProf counts them.
+	CountsAllocations bool
+	// XLAInsideOps says that a TensorFlow op on a CPU ran XLA ops, whose time is then in two rows.
+	XLAInsideOps bool
+}
+
+// A part is what a framework op is made of: an HLO op, a kernel, or on a host the op itself.
+type part struct {
+	HLOOp
+	owner trace.OpName
+}
+
+type partKey struct {
+	program           uint64
+	module, hlo, name string
+	kernel            string
+}
+
+type opCounter struct {
+	Ops
+	parts index[partKey, part]
+}
+
+// OpsOf gathers the statistics of one side.
+func OpsOf(t *trace.Trace, side Side) *Ops {
+	var c opCounter
+	for _, plane := range t.Planes() {
+		switch {
+		case SideOf(plane) != side:
+		case plane.Hardware == trace.CPU:
+			c.addHost(plane)
+		case plane.Hardware == trace.TPU:
+			c.addTPU(plane)
+		case plane.Hardware == trace.GPU:
+			c.addGPU(plane)
+		}
+	}
+	c.foldParts()
+	return &c.Ops
+}
+
+// hostOp returns the framework's op that an event on a host's thread is.
+func hostOp(kind *trace.Kind) (op trace.OpName, isOp bool) {
+	if kind.HLO != "" {
+		return op, false
+	}
+	if kind.Stage != "" {
+		return trace.OpName{Name: kind.Name, Type: kind.Stage}, true
+	}
+	if op, isOp = trace.ParseOp(kind.Name); isOp || kind.Op == "" {
+		return op, isOp
+	}
+	op, _ = trace.ParseOp(kind.Op)
+	return op, true
+}
+
+// addHost nests XLA's ops apart from the framework's, whose times are then those that XProf gives.
+func (c *opCounter) addHost(plane *trace.Plane) {
+	ops := newTallier(plane, func(kind *trace.Kind) bool { _, isOp := hostOp(kind); return isOp })
+	hlo := newTallier(plane, func(kind *trace.Kind) bool { return kind.HLO != "" })
+	for i := range plane.Lines {
+		if line := &plane.Lines[i]; !line.Derived() {
+			active, busy := ops.addLine(line)
+			compiled, compiledBusy := hlo.addLine(line)
+			if busy == 0 && compiledBusy > 0 {
+				active, busy = compiled, compiledBusy
+			}
+			c.addActive(active, busy)
+		}
+	}
+	c.addParts(plane, ops.kinds)
+	c.addParts(plane, hlo.kinds)
+}
+
+func isOpLine(line *trace.Line) bool { return line.Name == "XLA Ops" || line.Name == "Sparse Core Ops" }
+
+func (c *opCounter) addTPU(plane *trace.Plane) {
+	ops := newTallier(plane, func(*trace.Kind) bool { return true })
+	ops.onDevice = true
+	for i := range plane.Lines {
+		if isOpLine(&plane.Lines[i]) {
+			c.addActive(ops.addLine(&plane.Lines[i]))
+		}
+	}
+	c.addParts(plane, ops.kinds)
+}
+
+func (c *opCounter) addGPU(plane *trace.Plane) {
+	tallies := make([]tally, len(plane.Kinds))
+	var busy cover
+	for i := range plane.Lines {
+		if line := &plane.Lines[i]; !line.Derived() {
+			tallyStream(plane, line, tallies)
+			var stream cover
+			for e := range line.Events {
+				stream = stream.with(line.Events[e].Span())
+			}
+			busy = busy.union(stream)
+		}
+	}
+	if len(busy) > 0 {
+		active := trace.Span{Start: busy[0].Start, End: busy[len(busy)-1].End}
+		c.addActive(active, busy.measured().within(active))
+	}
+	c.addParts(plane, tallies)
+}
+
+// tallyStream counts an HLO op once for all of its kernels: it runs again when its first kernel does.
+func tallyStream(plane *trace.Plane, line *trace.Line, tallies []tally) {
+	first := &trace.Kind{}
+	for i := range line.Events {
+		event := &line.Events[i]
+		kind, runs := &plane.Kinds[event.Kind], int64(1)
+		if kind.HLO != "" && kind.HLO == first.HLO && kind.Program == first.Program && kind != first {
+			runs = 0
+		} else {
+			first = kind
+		}
+		tallies[event.Kind].add(Times{runs, event.Picos, event.Picos})
+		tallies[event.Kind].leaves += runs
+	}
+}
+
+func (c *opCounter) addActive(active trace.Span, busyPicos int64) {
+	c.ActivePicos = model.Sum(c.ActivePicos, active.Picos())
+	c.IdlePicos = model.Sum(c.IdlePicos, max(active.Picos()-busyPicos, 0))
+}
+
+// identify returns the part that a kind of event belongs to, and the framework's op that owns it.
+func identify(plane *trace.Plane, kind *trace.Kind) (key partKey, owner trace.OpName) {
+	if plane.Hardware == trace.CPU && kind.HLO == "" {
+		owner, _ = hostOp(kind)
+		return partKey{name: owner.Name}, owner
+	}
+	owner = trace.OpName{Name: cmp.Or(kind.HLO, kind.Title()), Type: trace.UnknownType}
+	if kind.Op != "" && kind.Op != ":" {
+		owner, _ = trace.ParseOp(kind.Op)
+	} else if plane.Hardware != trace.TPU {
+		owner.Type = cmp.Or(kind.Category, owner.Type)
+	}
+	if kind.HLO == "" {
+		return partKey{name: owner.Name, kernel: kind.Name}, owner
+	}
+	return partKey{program: kind.Program, module: kind.Module, hlo: kind.HLO}, owner
+}
+
+func (c *opCounter) addParts(plane *trace.Plane, tallies []tally) {
+	for id, sums := range tallies {
+		if sums.Times == (Times{}) {
+			continue
+		}
+		kind := &plane.Kinds[id]
+		key, owner := identify(plane, kind)
+		p, isNew := c.parts.row(key)
+		if isNew {
+			p.owner, p.Module, p.Source, p.Device = owner, kind.Module, kind.Source, plane.Device
+			p.Transfers = isCollective(kind.Category) || isBackgroundCopy(kind.Category)
+			p.OpName = trace.OpName{Name: kind.HLO, Type: cmp.Or(kind.Category, trace.UnknownType)}
+		}
+		p.Times.add(sums.Times)
+		p.Eager, p.Cost = p.Eager || kind.Eager, sumCosts(p.Cost, costOf(kind, sums.leaves))
+		c.CountsAllocations = c.CountsAllocations || kind.Name == "MemoryAllocation"
+	}
+}
+
+// costOf counts the bytes of a transfer in the background at its end only, though its start repeats them.
+func costOf(kind *trace.Kind, runs int64) trace.Cost {
+	times := func(amount int64) int64 {
+		if runs > 0 && amount > math.MaxInt64/runs {
+			return math.MaxInt64
+		}
+		return amount * runs
+	}
+	cost := trace.Cost{FLOPs: times(kind.Cost.FLOPs), Bytes: times(kind.Cost.Bytes), Origin: kind.Cost.Origin}
+	if kind.Category == "copy-start" {
+		cost.Bytes = 0
+	}
+	return cost
+}
+
+func sumCosts(a, b trace.Cost) trace.Cost {
+	return trace.Cost{FLOPs: model.Sum(a.FLOPs, b.FLOPs), Bytes: model.Sum(a.Bytes, b.Bytes), Origin: max(a.Origin, b.Origin)}
+}
+
+// foldParts sums the parts of each op. It ran as often as the part that ran most.
+func (c *opCounter) foldParts() {
+	var ops index[string, Op]
+	var callsFunction bool
+	for _, p := range c.parts.rows {
+		op, isNew := ops.row(p.owner.Name)
+		if isNew {
+			op.OpName, op.Source, op.Device = p.owner, p.Source, p.Device
+		}
+		op.Transfers = p.Transfers && (isNew || op.Transfers)
+		op.Times.add(Times{max(p.Occurrences-op.Occurrences, 0), p.TotalPicos, p.SelfPicos})
+		op.Eager, op.Cost = op.Eager || p.Eager, sumCosts(op.Cost, p.Cost)
+		if p.Name == "" {
+			callsFunction = callsFunction || strings.HasPrefix(op.Type, "__inference_") || op.Type == "_XlaRun" || op.Type == "XlaLaunch"
+			continue
+		}
+		if p.owner.Name != p.Name {
+			p.FrameworkOp = p.owner.Name
+		}
+		c.HLO = append(c.HLO, p.HLOOp)
+	}
+	c.Framework, c.XLAInsideOps = ops.rows, callsFunction && len(c.HLO) > 0
+}

@@ -1,0 +1,47 @@
+package tracestats
+
+import (
+	"strings"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
+)
+
+// Path returns the scopes of an op, outermost first, and then its own name.
+func Path(op trace.OpName) []string {
+	if op.Type == trace.DatasetType {
+		return strings.Split(op.Name, "::")
+	}
+	return strings.Split(op.Name, "/")
+}
+
+// Fold turns ops into a profile of one step, with their self times, for TensorFlow's views.
+func Fold(ops map[Side][]Op, step int64) *model.Profile {
+	profile := model.New()
+	profile.AddStep(step)
+	execs := map[model.NodeID]*model.Exec{}
+	for _, side := range []Side{Host, Device} {
+		defs := make([]model.NodeDef, len(ops[side]))
+		for i, op := range ops[side] {
+			defs[i] = model.NodeDef{Name: strings.Join(Path(op.OpName), "/"), Op: op.Type}
+		}
+		profile.AddGraph(defs)
+		label := profile.Labels.Intern(string(side))
+		for i, op := range ops[side] {
+			id := profile.Find(defs[i].Name)
+			if execs[id] == nil {
+				execs[id] = profile.AddExec(id, step)
+			}
+			exec := execs[id]
+			exec.Devices = profile.Labels.With(exec.Devices, label)
+			profile.AddRuns(exec, max(op.Occurrences-exec.Runs, 0))
+			micros := model.Sum(op.SelfPicos, units.PicosPerMicro/2) / units.PicosPerMicro
+			profile.AddSpan(exec, model.Span{StartMicros: 1, Micros: micros, Device: label, OnAccelerator: side == Device})
+			if op.Cost.FLOPs > 0 { // A node's count is that of one run.
+				profile.Nodes[id].FloatOps = op.Cost.FLOPs / max(exec.Runs, 1)
+			}
+		}
+	}
+	return profile
+}

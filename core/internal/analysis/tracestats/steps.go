@@ -1,0 +1,259 @@
+package tracestats
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strconv"
+
+	"tfprof/core/internal/trace"
+)
+
+// A Step is one round of a job's loop.
+type Step struct {
+	// Name is as in "train 7". Number is that 7, or without one the step's position.
+	Name   string
+	Number int64
+	trace.Span
+	Host *trace.Host
+	// Phases is filled in by Steps.BreakDown.
+	Phases Phases
+}
+
+// A StepOrigin says how steps were found.
+type StepOrigin string
+
+// The origins, best first.
+const (
+	Marked   StepOrigin = "marked"
+	Numbered StepOrigin = "numbered" // By annotations with a step_num that are no roots.
+	Inferred StepOrigin = "inferred" // From one start of a repeated event to the next.
+	NoSteps  StepOrigin = "none"
+)
+
+// Steps are those of all hosts.
+type Steps struct {
+	Origin StepOrigin
+	// Basis names the repeated event, where steps are Inferred.
+	Basis string
+	// ByHost has each host's own steps, in order.
+	ByHost [][]Step
+	// SeesInput says whether any event shows the job waiting for its input. BreakDown sets it.
+	SeesInput bool
+}
+
+// FindSteps takes the best origin that any host has.
+func FindSteps(t *trace.Trace) *Steps {
+	steps := &Steps{ByHost: make([][]Step, len(t.Hosts))}
+	for _, steps.Origin = range []StepOrigin{Marked, Numbered, Inferred} {
+		found := false
+		for i, host := range t.Hosts {
+			steps.ByHost[i] = steps.find(host)
+			found = found || len(steps.ByHost[i]) > 0
+		}
+		if found {
+			return steps
+		}
+	}
+	steps.Origin = NoSteps
+	return steps
+}
+
+func (s *Steps) find(host *trace.Host) []Step {
+	switch s.Origin {
+	case Marked:
+		marked := hostSteps(host, rootLevel)
+		if onDevice := deviceSteps(host); len(onDevice) > 0 && !mostlyInside(onDevice, marked) {
+			return onDevice
+		}
+		return followKernels(host, marked)
+	case Numbered:
+		return followKernels(host, hostSteps(host, func(_ *trace.Kind, detail *trace.Detail) int32 {
+			if detail.HasStepNumber {
+				return 1
+			}
+			return 0
+		}))
+	}
+	steps, basis := inferSteps(host)
+	s.Basis = cmp.Or(s.Basis, basis)
+	return steps
+}
+
+// rootLevel is above zero for a marker. The runtime makes roots of its own calls too, which are no steps.
+func rootLevel(kind *trace.Kind, detail *trace.Detail) int32 {
+	switch kind.Name {
+	case "FunctionRun", "SessionRun", "RunGraph", "ExecutorState::Process":
+		return 0
+	case "TraceContext":
+		return max(detail.RootLevel, 1)
+	}
+	return detail.RootLevel
+}
+
+// hostSteps returns the outermost markers of the highest level.
+func hostSteps(host *trace.Host, levelOf func(*trace.Kind, *trace.Detail) int32) (steps []Step) {
+	highest := int32(1)
+	for plane, line := range host.Lines() {
+		if plane.Hardware != trace.CPU || line.Derived() || len(line.Details) == 1 {
+			continue
+		}
+		until := int64(-trace.MaxPicos)
+		for i := range line.Events {
+			event := &line.Events[i]
+			if event.Detail == 0 || event.Picos == 0 {
+				continue
+			}
+			level := levelOf(&plane.Kinds[event.Kind], &line.Details[event.Detail])
+			if level > highest {
+				highest, steps, until = level, steps[:0], -trace.MaxPicos
+			}
+			if level == highest && event.Span().End > until {
+				steps, until = append(steps, stepOf(host, plane, line, event)), event.Span().End
+			}
+		}
+	}
+	return inOrder(steps)
+}
+
+const unnumbered = -1 << 63
+
+func stepOf(host *trace.Host, plane *trace.Plane, line *trace.Line, event *trace.Event) Step {
+	detail := &line.Details[event.Detail]
+	step := Step{Name: plane.Kinds[event.Kind].Title(), Number: unnumbered, Span: event.Span(), Host: host}
+	if number, err := strconv.ParseInt(step.Name, 10, 64); err == nil {
+		step.Number = number
+	} else if detail.HasStepNumber {
+		step.Name, step.Number = step.Name+" "+strconv.FormatInt(detail.StepNumber, 10), detail.StepNumber
+	}
+	step.Name = cmp.Or(plane.Texts[detail.StepName], step.Name)
+	return step
+}
+
+// inOrder sorts steps, and numbers those that have no number.
+func inOrder(steps []Step) []Step {
+	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Start, b.Start) })
+	for i := range steps {
+		if step := &steps[i]; step.Number == unnumbered {
+			step.Name, step.Number = step.Name+" "+strconv.Itoa(i), int64(i)
+		}
+	}
+	return steps
+}
+
+func deviceSteps(host *trace.Host) []Step {
+	var byDevice [][]Step
+	for plane, line := range host.Lines() {
+		if plane.Hardware != trace.CPU && line.Name == "Steps" {
+			steps := make([]Step, len(line.Events))
+			for i := range line.Events {
+				steps[i] = stepOf(host, plane, line, &line.Events[i])
+			}
+			byDevice = append(byDevice, inOrder(steps))
+		}
+	}
+	return longest(byDevice)
+}
+
+// longest merges the views that several hosts or devices have of the same steps.
+func longest(views [][]Step) []Step {
+	if len(views) == 1 {
+		return views[0]
+	}
+	type key struct {
+		name    string
+		repeats int
+	}
+	var merged index[key, Step]
+	for _, steps := range views {
+		seen := map[string]int{}
+		for _, step := range steps {
+			if known, isNew := merged.row(key{step.Name, seen[step.Name]}); isNew || step.Picos() > known.Picos() {
+				*known = step
+			}
+			seen[step.Name]++
+		}
+	}
+	return inOrder(merged.rows)
+}
+
+// List returns the job's steps: of each, the view of the host that took longest.
+func (s *Steps) List() []Step { return longest(s.ByHost) }
+
+// Starting returns the steps that start in a span.
+func (s *Steps) Starting(span trace.Span) *Steps {
+	kept := *s
+	kept.ByHost = make([][]Step, len(s.ByHost))
+	for i, steps := range s.ByHost {
+		kept.ByHost[i] = slices.DeleteFunc(slices.Clone(steps), func(step Step) bool { return step.Start < span.Start || step.Start >= span.End })
+	}
+	return &kept
+}
+
+// Numbered returns the steps with numbers from first to last, and the span that holds them.
+func (s *Steps) Numbered(first, last int64) (kept *Steps, span trace.Span, found bool) {
+	kept = s.Starting(trace.Always())
+	for i := range kept.ByHost {
+		kept.ByHost[i] = slices.DeleteFunc(kept.ByHost[i], func(step Step) bool { return step.Number < first || step.Number > last })
+		for _, step := range kept.ByHost[i] {
+			if !found {
+				span, found = step.Span, true
+			}
+			span = span.Hull(step.Span)
+		}
+	}
+	return kept, span, found
+}
+
+// stepAt returns the index of the last step that starts by a time, or -1.
+func stepAt(steps []Step, picos int64) int {
+	return sort.Search(len(steps), func(i int) bool { return steps[i].Start > picos }) - 1
+}
+
+// mostlyInside reports whether the host's markers waited for the device. Some at the capture's edges may be lost.
+func mostlyInside(onDevice, marked []Step) bool {
+	inside := 0
+	for _, step := range onDevice {
+		if at := stepAt(marked, step.Start); at >= 0 && marked[at].Contains(step.Span) {
+			inside++
+		}
+	}
+	return 4*inside >= 3*len(onDevice)
+}
+
+// followKernels gives a step whose marker does not wait for its kernels the span of those kernels.
+func followKernels(host *trace.Host, steps []Step) []Step {
+	if len(steps) == 0 || !slices.ContainsFunc(host.Planes, func(plane *trace.Plane) bool { return plane.Hardware == trace.GPU }) {
+		return steps
+	}
+	launchedIn, kernels := map[int64]int{}, map[int]trace.Span{}
+	eachCorrelated(host, trace.CPU, func(correlation int64, launch trace.Span) {
+		if at := stepAt(steps, launch.Start); at >= 0 && launch.Start < steps[at].End {
+			launchedIn[correlation] = at
+		}
+	})
+	eachCorrelated(host, trace.GPU, func(correlation int64, kernel trace.Span) {
+		if at, launched := launchedIn[correlation]; launched {
+			kernels[at] = cmp.Or(kernels[at], kernel).Hull(kernel)
+		}
+	})
+	for at, span := range kernels {
+		if span.End > steps[at].End {
+			steps[at].Span = span
+		}
+	}
+	return inOrder(steps)
+}
+
+func eachCorrelated(host *trace.Host, hardware trace.Hardware, visit func(correlation int64, span trace.Span)) {
+	for plane, line := range host.Lines() {
+		if plane.Hardware != hardware || line.Derived() {
+			continue
+		}
+		for i := range line.Events {
+			if correlation := line.Details[line.Events[i].Detail].Correlation; correlation != 0 {
+				visit(correlation, line.Events[i].Span())
+			}
+		}
+	}
+}

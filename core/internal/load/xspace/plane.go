@@ -1,0 +1,147 @@
+package xspace
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/wire"
+)
+
+// A planeReader reads a plane in two passes: its names and the outline of its lines, then their events.
+type planeReader struct {
+	*trace.Plane
+	*hostReader
+
+	parser    wire.Parser
+	outlines  []lineOutline
+	statNames idMap[statName]
+	metadata  idMap[metadata]
+	texts     map[string]trace.Text
+	variants  map[traits]trace.KindID
+	stats     []stat // Those of the event being read.
+}
+
+type lineOutline struct {
+	extent
+	id, startNanos int64
+	name           string
+	events         int
+}
+
+func (h *hostReader) outlinePlane(at extent) *planeReader {
+	p := &planeReader{
+		Plane: &trace.Plane{Texts: []string{""}}, hostReader: h,
+		texts: map[string]trace.Text{"": 0}, variants: map[traits]trace.KindID{},
+	}
+	parts := map[wire.Tag][]extent{}
+	for field := range h.file.fields(at) {
+		switch {
+		case field.tag == planeID:
+			p.ID = int64(field.number)
+		case field.tag == planeName:
+			p.Name = copyText(h.file.bytes(field.extent))
+		case field.tag == planeLine:
+			p.outlines = append(p.outlines, h.outlineLine(field.extent))
+		case h.file.whole(field.extent):
+			parts[field.tag] = append(parts[field.tag], field.extent)
+		}
+	}
+	p.Hardware = hardwareOf(p.Name)
+	p.statNames, p.metadata = newIDMap[statName](len(parts[planeStatMetadata])), newIDMap[metadata](len(parts[planeEventMetadata]))
+	p.each(parts[planeStatMetadata], p.readStatName)
+	p.each(parts[planeEventMetadata], p.readMetadata)
+	described := map[string]*stat{}
+	p.each(parts[planeStat], func(at extent) {
+		s := p.stat(slices.Clone(h.file.bytes(at)))
+		described[p.Texts[s.text]] = &s
+	})
+	p.readDescription(described)
+	return p
+}
+
+func (p *planeReader) each(parts []extent, read func(extent)) {
+	for _, at := range parts {
+		read(at)
+		p.check(at)
+	}
+}
+
+// check reports a fault in the message just read, and clears it so that the next can be.
+func (p *planeReader) check(at extent) {
+	if p.parser.Err() != nil {
+		p.file.fail(errDamaged, at.start)
+		p.parser = wire.Parser{}
+	}
+}
+
+func hardwareOf(plane string) trace.Hardware {
+	switch {
+	case strings.HasPrefix(plane, "/device:GPU:"):
+		return trace.GPU
+	case strings.HasPrefix(plane, "/device:TPU:"):
+		return trace.TPU
+	case strings.HasPrefix(plane, "/device:"), strings.HasPrefix(plane, "/custom:"):
+		return trace.OtherDevice
+	}
+	return trace.CPU
+}
+
+func (h *hostReader) outlineLine(at extent) lineOutline {
+	outline := lineOutline{extent: at}
+	var displayName string
+	for field := range h.file.fields(at) {
+		switch field.tag {
+		case lineEvent:
+			outline.events++
+		case lineID:
+			outline.id = int64(field.number)
+		case lineName:
+			outline.name = copyText(h.file.bytes(field.extent))
+		case lineDisplayName:
+			displayName = copyText(h.file.bytes(field.extent))
+		case lineTimestamp:
+			outline.startNanos = int64(field.number)
+		}
+	}
+	outline.name = cmp.Or(outline.name, displayName)
+	return outline
+}
+
+// readLines reads the events, with their times counted from zeroNanos on the file's clock.
+func (p *planeReader) readLines(zeroNanos int64) {
+	type identity struct {
+		id   int64
+		name string
+	}
+	byIdentity := map[identity]int{}
+	for _, outline := range p.outlines {
+		nanos := outline.startNanos - zeroNanos
+		if nanos > maxNanos || nanos < -maxNanos {
+			p.losses.events += outline.events
+			continue
+		}
+		at, known := byIdentity[identity{outline.id, outline.name}]
+		if !known {
+			at = len(p.Lines)
+			byIdentity[identity{outline.id, outline.name}] = at
+			p.Lines = append(p.Lines, trace.Line{ID: outline.id, Name: outline.name, Details: make([]trace.Detail, 1)})
+		}
+		p.readLine(&p.Lines[at], &outline, nanos*picosPerNano)
+	}
+	for i := range p.Lines {
+		sortEvents(p.Lines[i].Events)
+	}
+	slices.SortStableFunc(p.Memory, func(a, b trace.MemoryEvent) int { return cmp.Compare(a.AtPicos, b.AtPicos) })
+}
+
+func (p *planeReader) readLine(line *trace.Line, outline *lineOutline, origin int64) {
+	line.Events = slices.Grow(line.Events, outline.events)
+	for field := range p.file.fields(outline.extent) {
+		if field.tag == lineEvent && p.file.whole(field.extent) {
+			p.readEvent(line, origin, p.file.bytes(field.extent))
+			p.check(field.extent)
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package xspace
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/wire"
+)
+
+// An idMap is a map that is fast for the small ids that nearly all files use.
+type idMap[T any] struct {
+	small []T
+	other map[int64]T
+}
+
+func (m *idMap[T]) get(id int64) T {
+	if uint64(id) < uint64(len(m.small)) {
+		return m.small[id]
+	}
+	return m.other[id]
+}
+
+// newIDMap returns a map with room for about that many ids.
+func newIDMap[T any](count int) idMap[T] {
+	const slack = 128
+	return idMap[T]{make([]T, 2*count+slack), map[int64]T{}}
+}
+
+func (m *idMap[T]) set(id int64, value T) {
+	if uint64(id) < uint64(len(m.small)) {
+		m.small[id] = value
+	} else {
+		m.other[id] = value
+	}
+}
+
+// A statName is an entry of a plane's stat metadata, which also holds the strings that stats refer to.
+type statName struct {
+	text trace.Text
+	role role
+	link bool
+}
+
+// A stat is a decoded XStat. Its payload is valid only as long as the bytes that it came from.
+type stat struct {
+	statName
+	tag     wire.Tag
+	bits    uint64
+	payload []byte
+}
+
+func (p *planeReader) stat(message []byte) (s stat) {
+	var id int64
+	for fields := p.parser.Fields(message); fields.Next(); {
+		switch fields.Tag {
+		case statMetadata:
+			id = fields.Int()
+		case statDouble, statUint, statInt, statRef:
+			s.tag, s.bits = fields.Tag, fields.Uint()
+		case statString, statBytes:
+			s.tag, s.payload = fields.Tag, fields.Bytes()
+		}
+	}
+	s.statName = p.statNames.get(id)
+	return s
+}
+
+// ignores tells from a stat's first bytes that it has no role, which spares decoding most.
+func (p *planeReader) ignores(message []byte) bool {
+	if len(message) < 3 || message[0] != byte(statMetadata) || p.options.Args {
+		return false
+	}
+	id := int64(message[1])
+	if id >= 0x80 {
+		if message[2] >= 0x80 {
+			return false
+		}
+		id = id&0x7f | int64(message[2])<<7
+	}
+	return p.statNames.get(id).role == noRole
+}
+
+// intern copies text, which may lie in the file's window.
+func (p *planeReader) intern(text string) trace.Text {
+	known, found := p.texts[text]
+	if !found {
+		known, text = trace.Text(len(p.Texts)), strings.Clone(text)
+		p.texts[text], p.Texts = known, append(p.Texts, validText(text))
+	}
+	return known
+}
+
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+func copyText(data []byte) string { return validText(string(data)) }
+
+// text returns any value as a string, since the recorder stores a name such as "7" as a number.
+func (p *planeReader) text(s *stat) trace.Text {
+	switch s.tag {
+	case statRef:
+		return p.statNames.get(int64(s.bits)).text
+	case statString:
+		return p.intern(wire.Borrow(s.payload))
+	case statInt:
+		return p.intern(strconv.FormatInt(int64(s.bits), 10))
+	case statUint:
+		return p.intern(strconv.FormatUint(s.bits, 10))
+	case statDouble:
+		return p.intern(strconv.FormatFloat(s.float(), 'g', -1, 64))
+	}
+	return 0
+}
+
+func (s *stat) isNumber() bool { return s.tag == statInt || s.tag == statUint || s.tag == statDouble }
+
+// int returns zero for what is no number.
+func (s *stat) int() int64 {
+	if s.tag == statInt || s.tag == statUint {
+		return int64(s.bits)
+	}
+	if value := s.float(); math.Abs(value) < math.MaxInt64 {
+		return int64(value)
+	}
+	return 0
+}
+
+// float returns zero for what is no finite number.
+func (s *stat) float() float64 {
+	switch value := math.Float64frombits(s.bits); {
+	case s.tag == statInt:
+		return float64(int64(s.bits))
+	case s.tag == statUint:
+		return float64(s.bits)
+	case s.tag == statDouble && !math.IsNaN(value) && !math.IsInf(value, 0):
+		return value
+	}
+	return 0
+}
+
+// appendArg leaves out links and raw bytes.
+func (p *planeReader) appendArg(args []trace.Arg, s *stat) []trace.Arg {
+	if !p.options.Args || s.link || s.text == 0 || s.tag == statBytes {
+		return args
+	}
+	arg := trace.Arg{Name: s.text, Bits: s.bits}
+	switch s.tag {
+	case statInt:
+		arg.Type = trace.IntArg
+	case statUint:
+		arg.Type = trace.UintArg
+	case statDouble:
+		arg.Type = trace.FloatArg
+	default:
+		arg.Bits = uint64(p.text(s))
+	}
+	return append(args, arg)
+}

@@ -1,0 +1,155 @@
+// Package xspace reads .xplane.pb files: a lone one, a run's folder, or the latest run of a logdir.
+package xspace
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"strings"
+
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
+)
+
+const (
+	picosPerNano = 1000
+	// maxNanos is how far from the first a line may start: six days.
+	maxNanos = trace.MaxPicos / 4 / picosPerNano
+)
+
+// Options say how much to load.
+type Options struct {
+	// Args keeps every event's named values. Only timelines for other viewers need them.
+	Args bool
+}
+
+// A Source is one host's file.
+type Source struct {
+	// Name is its path, or what to call bytes in memory.
+	Name    string
+	Content io.ReaderAt
+	Size    int64
+}
+
+type hostReader struct {
+	options  Options
+	source   Source
+	file     *file
+	planes   []*planeReader
+	modules  modules
+	hostname string
+	remarks  []string
+	// epochNanos is when the capture began, and clockNanos what the file's clock read then.
+	epochNanos, clockNanos int64
+	losses                 struct{ events, names, modules int }
+}
+
+// Read reads the files of one capture. It reads what it can of a damaged one, and warns of the rest.
+func Read(sources []Source, options Options) *trace.Trace {
+	readers := make([]*hostReader, len(sources))
+	firstNanos := int64(math.MaxInt64)
+	for i, source := range sources {
+		if readers[i] = outlineHost(source, options); readers[i].epochNanos > 0 {
+			firstNanos = min(firstNanos, readers[i].epochNanos)
+		}
+	}
+	loaded, taken := &trace.Trace{}, map[string]bool{}
+	for i, h := range readers {
+		lateNanos := h.epochNanos - firstNanos
+		if h.epochNanos == 0 || lateNanos > maxNanos/2 {
+			if lateNanos = 0; len(readers) > 1 {
+				loaded.Notes = append(loaded.Notes, h.source.Name+" shares no start time with the other hosts, so its times are not aligned with theirs.")
+			}
+		}
+		host := h.read(h.clockNanos - lateNanos)
+		if taken[host.Name] {
+			host.Name = fmt.Sprintf("%s#%d", host.Name, i+1)
+		}
+		taken[host.Name] = true
+		loaded.Hosts, loaded.Warnings = append(loaded.Hosts, host), append(loaded.Warnings, h.warnings()...)
+		loaded.Incomplete = loaded.Incomplete || h.file.fault != nil
+		readers[i] = nil
+	}
+	return loaded
+}
+
+func outlineHost(source Source, options Options) *hostReader {
+	h := &hostReader{
+		options: options, source: source, file: &file{source: source.Content, size: source.Size},
+		modules: modules{map[uint64]*module{}, map[string]*module{}},
+	}
+	for field := range h.file.fields(extent{0, math.MaxInt64}) {
+		switch field.tag {
+		case spacePlane:
+			h.planes = append(h.planes, h.outlinePlane(field.extent))
+		case spaceError, spaceWarning:
+			h.remarks = append(h.remarks, copyText(h.file.bytes(field.extent)))
+		case spaceHostname:
+			h.hostname = cmp.Or(h.hostname, copyText(h.file.bytes(field.extent)))
+		}
+	}
+	h.findClock()
+	return h
+}
+
+// findClock tells a file whose lines count from the start of the capture, as most do, from one that counts from 1970.
+func (h *hostReader) findClock() {
+	first := int64(math.MaxInt64)
+	for _, plane := range h.planes {
+		for _, line := range plane.outlines {
+			if line.events > 0 {
+				first = min(first, line.startNanos)
+			}
+		}
+	}
+	if first > maxNanos/2 && first != math.MaxInt64 {
+		h.epochNanos, h.clockNanos = first, first
+	}
+}
+
+func (h *hostReader) read(zeroNanos int64) *trace.Host {
+	host := &trace.Host{Name: HostOf(h.source.Name)}
+	if !strings.Contains(h.source.Name, Suffix) {
+		host.Name = cmp.Or(h.hostname, host.Name)
+	}
+	for _, plane := range h.planes {
+		plane.readLines(zeroNanos)
+		h.explainHLO(plane.Plane)
+		if len(plane.Lines) > 0 || plane.Hardware != trace.CPU {
+			host.Planes = append(host.Planes, plane.Plane)
+		}
+	}
+	return host
+}
+
+// HostOf returns the name of the host that a file is of.
+func HostOf(path string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".gz"), Suffix)
+}
+
+func (h *hostReader) warnings() (warnings []string) {
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, h.source.Name+fmt.Sprintf(format, args...))
+	}
+	if h.source.Size == 0 {
+		warn(" is empty; copy or capture it again.")
+	}
+	if h.file.fault != nil {
+		warn(" %v, so this is only what could be read of a truncated or corrupt trace; copy or capture it again.", h.file.fault)
+	}
+	if h.losses.names > 0 {
+		warn(" lacks the names of %s, which a plane stores after its events; they count as no op and no step.", units.Plural(h.losses.names, "event type"))
+	}
+	if h.losses.events > 0 {
+		warn(" has %s with no usable time, left out here.", units.Plural(h.losses.events, "event"))
+	}
+	if h.losses.modules > 0 {
+		warn(" has %s that cannot be parsed, so some XLA ops lack their names and costs.", units.Plural(h.losses.modules, "HLO module"))
+	}
+	for _, remark := range h.remarks {
+		warn(" was recorded with this warning: %s", remark)
+	}
+	return warnings
+}

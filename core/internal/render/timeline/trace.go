@@ -1,0 +1,216 @@
+package timeline
+
+import (
+	"io"
+	"math"
+	"strconv"
+
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/trace"
+)
+
+// A Window is the part of a trace to draw.
+type Window struct {
+	// Span keeps the events that touch it, whole.
+	trace.Span
+	// Resolution, unless it is zero, thins the events to those that a view so many pixels wide can show.
+	Resolution int64
+}
+
+// WriteTrace writes a trace's events with their args, and returns how many there were.
+// Its ids are XProf's, to which each further host adds a thousand.
+func WriteTrace(destination io.Writer, t *trace.Trace, steps *tracestats.Steps, window Window) (count int64, err error) {
+	w := traceWriter{events: newEvents(destination), window: window, markers: map[marker]string{}}
+	extent := t.Extent()
+	if window.Resolution > 0 {
+		w.pixelPicos = (min(window.End, extent.End) - max(window.Start, extent.Start)) / window.Resolution
+	}
+	for _, ofHost := range steps.ByHost {
+		for _, step := range ofHost {
+			if steps.Origin != tracestats.Inferred {
+				w.markers[marker{step.Host, step.Span}] = step.Name
+			}
+		}
+	}
+	taken := map[int64]bool{}
+	for h, host := range t.Hosts {
+		for _, plane := range host.Planes {
+			w.host, w.plane, w.pid = host, plane, unused(taken, int64(h)*processesPerHost+processOf(plane))
+			w.writePlane(len(t.Hosts) > 1)
+		}
+	}
+	w.open(`{}],"displayTimeUnit":"ns","metadata":{"highres-ticks":true},"returnedEventsSize":`).number(w.count)
+	w.raw(`,"filteredByVisibility":` + strconv.FormatBool(w.pixelPicos > 0) + `,"fullTimespan":[`)
+	w.decimal(extent.Start, 9).raw(",").decimal(extent.End, 9)
+	return w.count, w.finish()
+}
+
+const hostProcess, processesPerHost = 701, 1000
+
+func processOf(plane *trace.Plane) int64 {
+	if plane.Hardware == trace.CPU {
+		return hostProcess
+	}
+	return 1 + int64(uint64(plane.ID)%(hostProcess-1))
+}
+
+// unused returns the first free id from a wanted one on, and takes it.
+func unused(taken map[int64]bool, id int64) int64 {
+	for taken[id] {
+		id++
+	}
+	taken[id] = true
+	return id
+}
+
+type marker struct {
+	host *trace.Host
+	span trace.Span
+}
+
+type traceWriter struct {
+	*events
+	window     Window
+	pixelPicos int64
+	markers    map[marker]string
+	count      int64
+
+	host     *trace.Host
+	plane    *trace.Plane
+	pid, tid int64
+}
+
+func (w *traceWriter) writePlane(withHost bool) {
+	name := w.plane.Name
+	if withHost {
+		name = w.host.Name + " " + name
+	}
+	w.process(int32(w.pid), name)
+	w.open(`{"args":{"sort_index":`).number(w.pid).raw(`},"name":"process_sort_index","ph":"M","pid":`).number(w.pid).raw("}")
+	taken := map[int64]bool{}
+	for i := range w.plane.Lines {
+		line := &w.plane.Lines[i]
+		w.tid = unused(taken, int64(uint32(line.ID)))
+		w.open(`{"args":{"name":`).text(line.Name).raw(`},"name":"thread_name","ph":"M"`)
+		w.ids().raw("}")
+		w.open(`{"args":{"sort_index":`).number(int64(i)).raw(`},"name":"thread_sort_index","ph":"M"`)
+		w.ids().raw("}")
+		w.writeLine(line)
+	}
+}
+
+func (w *traceWriter) ids() *events {
+	return w.raw(`,"pid":`).number(w.pid).raw(`,"tid":`).number(w.tid)
+}
+
+func (w *traceWriter) writeLine(line *trace.Line) {
+	visible := thinner{pixelPicos: w.pixelPicos}
+	for i := range line.Events {
+		event := &line.Events[i]
+		if event.StartPicos >= w.window.End {
+			return
+		}
+		if w.window.Touches(event.Span()) && visible.shows(event.Span()) {
+			w.writeEvent(line, event)
+		}
+	}
+}
+
+func (w *traceWriter) writeEvent(line *trace.Line, event *trace.Event) {
+	kind := &w.plane.Kinds[event.Kind]
+	name := kind.Title()
+	if detail := &line.Details[event.Detail]; detail.RootLevel > 0 || detail.HasStepNumber || detail.StepName != 0 {
+		if step, marks := w.markers[marker{w.host, event.Span()}]; marks {
+			name = step
+		}
+	}
+	w.count++
+	w.open(`{"name":`).text(name).raw(`,"ts":`).decimal(event.StartPicos, 6)
+	if event.Picos == 0 {
+		w.raw(`,"ph":"i","s":"t"`)
+	} else {
+		w.raw(`,"ph":"X","dur":`).decimal(event.Picos, 6)
+	}
+	w.ids()
+	w.writeArgs(kind, line.ArgsOf(event))
+	w.raw("}")
+}
+
+// writeArgs gives every value as a string, since JavaScript would round a long id.
+func (w *traceWriter) writeArgs(kind *trace.Kind, own []trace.Arg) {
+	before := `,"args":{`
+	if kind.DisplayName != "" {
+		w.raw(before).raw(`"long_name":`).text(kind.Name)
+		before = ","
+	}
+	for _, args := range [...][]trace.Arg{kind.Args, own} {
+		for _, arg := range args {
+			w.raw(before).text(w.plane.Texts[arg.Name]).raw(":")
+			w.writeValue(arg)
+			before = ","
+		}
+	}
+	if before == "," {
+		w.raw("}")
+	}
+}
+
+func (w *traceWriter) writeValue(arg trace.Arg) {
+	if arg.Type == trace.TextArg {
+		w.text(w.plane.Texts[arg.Bits])
+		return
+	}
+	switch w.raw(`"`); arg.Type {
+	case trace.IntArg:
+		w.number(int64(arg.Bits))
+	case trace.UintArg:
+		w.B = strconv.AppendUint(w.B, arg.Bits, 10)
+	default:
+		w.B = strconv.AppendFloat(w.B, math.Float64frombits(arg.Bits), 'g', -1, 64)
+	}
+	w.raw(`"`)
+}
+
+// decimal writes a number divided by a power of ten, exactly.
+func (e *events) decimal(value int64, places int) *events {
+	if value < 0 {
+		e.raw("-")
+		value = -value
+	}
+	scale := int64(math.Pow10(places))
+	if e.number(value / scale); value%scale == 0 {
+		return e
+	}
+	point := len(e.B)
+	e.number(scale + value%scale).B[point] = '.'
+	for e.B[len(e.B)-1] == '0' {
+		e.B = e.B[:len(e.B)-1]
+	}
+	return e
+}
+
+// A thinner picks, of a line's events in order, at most about one a pixel at each depth.
+type thinner struct {
+	pixelPicos int64
+	// open has the shown events that may hold the next, and lastEnds where the last shown one of each depth ended.
+	open     []trace.Span
+	lastEnds []int64
+}
+
+func (t *thinner) shows(span trace.Span) bool {
+	if t.pixelPicos <= 0 {
+		return true
+	}
+	for len(t.open) > 0 && !t.open[len(t.open)-1].Contains(span) {
+		t.open = t.open[:len(t.open)-1]
+	}
+	depth := len(t.open)
+	if depth == len(t.lastEnds) {
+		t.lastEnds = append(t.lastEnds, span.Start-t.pixelPicos)
+	}
+	if span.Picos() < t.pixelPicos && span.Start-t.lastEnds[depth] < t.pixelPicos {
+		return false
+	}
+	t.open, t.lastEnds[depth] = append(t.open, span), span.End
+	return true
+}

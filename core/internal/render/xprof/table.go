@@ -1,0 +1,55 @@
+package xprof
+
+import "fmt"
+
+const picosPerMicro, picosPerMilli = 1e6, 1e9
+
+// A table is one of Google Charts.
+type table struct {
+	Columns    []column          `json:"cols"`
+	Properties map[string]string `json:"p,omitempty"`
+	Rows       []row             `json:"rows"`
+}
+
+type column struct {
+	ID    string `json:"id"`
+	Label string `json:"label"`
+	Type  string `json:"type"`
+}
+
+type row struct {
+	Cells []cell `json:"c"`
+}
+
+type cell struct {
+	Value any `json:"v"`
+}
+
+func number(id, label string) column  { return column{id, label, "number"} }
+func text(id, label string) column    { return column{id, label, "string"} }
+func boolean(id, label string) column { return column{id, label, "boolean"} }
+
+func newTable(columns ...column) *table {
+	return &table{Columns: append([]column{}, columns...), Rows: []row{}}
+}
+
+func (t *table) add(values ...any) {
+	cells := make([]cell, len(values))
+	for i, value := range values {
+		cells[i].Value = value
+	}
+	t.Rows = append(t.Rows, row{cells})
+}
+
+func micros(picos int64) float64 { return float64(picos) / picosPerMicro }
+func millis(picos int64) float64 { return float64(picos) / picosPerMilli }
+
+// ratio is zero where there is no whole.
+func ratio[Part, Whole int64 | float64](part Part, whole Whole) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

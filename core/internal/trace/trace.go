@@ -1,0 +1,230 @@
+// Package trace holds timed events: hosts have planes, planes have lines, and lines have events.
+//
+// The records that come in millions hold no pointers, so the collector never reads them.
+// Times are picoseconds on one clock for all hosts. A loaded trace never changes.
+package trace
+
+import "iter"
+
+// MaxPicos bounds every start and end, so that the difference of any two fits. It is 26 days.
+const MaxPicos = 1 << 61
+
+// A Trace is one capture of one or more hosts.
+type Trace struct {
+	Hosts []*Host
+	// Warnings say what is missing or wrong, and Notes what was assumed. They are whole sentences.
+	Warnings, Notes []string
+	// Incomplete is set when a part of a file could not be read.
+	Incomplete bool
+}
+
+// A Host is what one process recorded.
+type Host struct {
+	Name   string
+	Planes []*Plane
+}
+
+// Hardware is what a plane's events ran on.
+type Hardware string
+
+// The kinds of hardware.
+const (
+	CPU         Hardware = "CPU"
+	GPU         Hardware = "GPU"
+	TPU         Hardware = "TPU"
+	OtherDevice Hardware = "device"
+)
+
+// A Plane is a host's threads, or one device.
+type Plane struct {
+	ID       int64
+	Name     string
+	Hardware Hardware
+	Device   Device
+	Lines    []Line
+	Kinds    []Kind
+	// Memory is in order of time.
+	Memory []MemoryEvent
+	// Texts starts with the empty string.
+	Texts []string
+}
+
+// A Device is what a plane says of its hardware. What it does not say is zero.
+type Device struct {
+	Model                                  string
+	PeakFLOPsPerSecond, PeakBytesPerSecond float64
+}
+
+// A Text indexes its plane's Texts.
+type Text int32
+
+// A KindID indexes its plane's Kinds.
+type KindID int32
+
+// A Kind is all that the events of one name and one origin share.
+type Kind struct {
+	Name, DisplayName string
+	// Op is the framework op that the event works for, as in "dense/MatMul:MatMul".
+	Op string
+	// HLO names the XLA instruction that ran, and Category says what it does.
+	HLO, Category string
+	Module        string
+	Program       uint64
+	// Source is the file and line that made the op.
+	Source string
+	// Launch is a GPU kernel's shape, as in "regs:16 grid:1,1,1 block:32,1,1".
+	Launch string
+	// Stage is the category of a stage of an input pipeline other than tf.data.
+	Stage string
+	Cost  Cost
+	// Call is set for a call of a tf.function, as in "traced-xla" or "notTraced-nonXla".
+	Call string
+	// Async events need not nest.
+	Eager, Async bool
+	// Args hold for all of the events. Like a line's, they are loaded only on request.
+	Args []Arg
+}
+
+// Title returns the name to show.
+func (k *Kind) Title() string {
+	if k.DisplayName != "" {
+		return k.DisplayName
+	}
+	return k.Name
+}
+
+// A Cost is the work of one run of an HLO op.
+type Cost struct {
+	FLOPs, Bytes int64
+	Origin       CostOrigin
+}
+
+// A CostOrigin says where a Cost comes from. Later ones say less.
+type CostOrigin uint8
+
+// The origins.
+const (
+	NoCost    CostOrigin = iota
+	Recorded             // The compiler wrote it into the trace.
+	Estimated            // It was worked out from the shapes in the HLO module.
+	BytesOnly            // As Estimated, but the op is opaque, so its FLOPs are a lower bound.
+)
+
+// A Line is a thread, a stream or another track.
+type Line struct {
+	ID   int64
+	Name string
+	// Events are in order of their starts. Of two with one start, the longer comes first.
+	Events []Event
+	// Details starts with the blank one.
+	Details []Detail
+	Args    []Arg
+}
+
+// An Event is a stretch of time. An instant has no Picos.
+type Event struct {
+	StartPicos, Picos int64
+	Kind              KindID
+	// Detail indexes the line's Details.
+	Detail int32
+}
+
+// Span returns when the event ran.
+func (e *Event) Span() Span { return Span{e.StartPicos, e.StartPicos + e.Picos} }
+
+// A Detail holds what only some events have.
+type Detail struct {
+	// OnDevice is the span by a TPU's own clock, if HasOnDevice.
+	OnDevice Span
+	// Correlation ties a kernel to its launch.
+	Correlation int64
+	StepNumber  int64
+	// Group is the step of an event in a file that was grouped before it was saved.
+	Group    int64
+	StepName Text
+	// RootLevel is above zero for an event that marks a step.
+	RootLevel          int32
+	FirstArg, ArgCount int32
+
+	HasOnDevice, HasStepNumber, HasGroup bool
+}
+
+// An Arg is one of an event's named values.
+type Arg struct {
+	// Bits is the number, or for a TextArg the Text.
+	Bits uint64
+	Name Text
+	Type ArgType
+}
+
+// An ArgType says how to read an Arg's Bits.
+type ArgType uint8
+
+// The types.
+const (
+	TextArg ArgType = iota
+	IntArg
+	UintArg
+	FloatArg
+)
+
+// ArgsOf returns the args of one of the line's events, less those of its kind.
+func (l *Line) ArgsOf(event *Event) []Arg {
+	detail := &l.Details[event.Detail]
+	return l.Args[detail.FirstArg:][:detail.ArgCount]
+}
+
+// Derived reports whether a converter made the line from the others, whose time it repeats.
+func (l *Line) Derived() bool {
+	const first, count = -559038737, 1 << 10 // The first is 0xdeadbeef, which files hold signed or not.
+	id := int64(int32(l.ID))
+	return id >= first && id < first+count && (l.ID == id || l.ID == int64(uint32(id)))
+}
+
+// A MemoryEvent is an allocation or a release, with its allocator's state just after it.
+type MemoryEvent struct {
+	AtPicos                                         int64
+	AllocatedBytes, ReservedBytes, AvailableBytes   int64
+	LifetimePeakBytes, RequestedBytes, GrantedBytes int64
+	Address                                         uint64
+	Fragmentation                                   float64
+	Allocator, Op, Shape, Region                    Text
+	DataType                                        int32
+	Release                                         bool
+}
+
+// Planes yields the planes of all hosts.
+func (t *Trace) Planes() iter.Seq2[*Host, *Plane] {
+	return func(yield func(*Host, *Plane) bool) {
+		for _, host := range t.Hosts {
+			for _, plane := range host.Planes {
+				if !yield(host, plane) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Lines yields the lines of all planes.
+func (h *Host) Lines() iter.Seq2[*Plane, *Line] {
+	return func(yield func(*Plane, *Line) bool) {
+		for _, plane := range h.Planes {
+			for i := range plane.Lines {
+				if !yield(plane, &plane.Lines[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// EventCount counts the events of all lines.
+func (t *Trace) EventCount() (count int64) {
+	for _, host := range t.Hosts {
+		for _, line := range host.Lines() {
+			count += int64(len(line.Events))
+		}
+	}
+	return count
+}
