@@ -21,6 +21,7 @@ step, and tables to sort and search. It is one file, and needs no network.
 type pageCommand struct {
 	*reportCommand
 	path, baseline string
+	fragment       bool
 }
 
 func newPageCommand() *cobra.Command {
@@ -28,6 +29,8 @@ func newPageCommand() *cobra.Command {
 		"  tfprof report saved_model/ -o report.html\n  tfprof report new/ --baseline old/")}
 	p.Flags().StringVarP(&p.path, "out", "o", "", "the `FILE` to write; - for stdout (default NAME.tfprof.html, after the input)")
 	p.Flags().StringVar(&p.baseline, "baseline", "", "show what changed since this `INPUT`; join files that belong together with commas")
+	p.Flags().BoolVar(&p.fragment, "fragment", false, "write only the totals and the top rows, without scripts, to put into another page")
+	p.MarkFlagsMutuallyExclusive("baseline", "fragment")
 	p.inputs.addTo(p.Flags())
 	p.RunE = running(func(_ *cobra.Command, args []string) error { return p.publish(args) })
 	return p.Command
@@ -36,6 +39,9 @@ func newPageCommand() *cobra.Command {
 func (p *pageCommand) publish(args []string) error {
 	if err := p.checkPath(args); err != nil {
 		return err
+	}
+	if p.fragment {
+		p.request.Format = subject.Fragment
 	}
 	opened, err := p.open(args)
 	if err != nil {

@@ -35,7 +35,7 @@ func WritePage(destination io.Writer, source breakdown.Source) error {
 	summary := source.Summary()
 	p := page{title: summary.Name, kind: summary.Kind, facts: summary.Facts, cards: cardsOf(summary.Totals)}
 	p.add(warningsSection(summary.Warnings), notesSection(summary.Notes), mapSection(source.Table(breakdown.Finest(source))))
-	p.add(seriesSections(nil, source.Series())...)
+	p.add(seriesSections(source.Series())...)
 	p.add(tableSection(source))
 	return p.write(destination)
 }
@@ -53,7 +53,7 @@ func WriteDiffPage(destination io.Writer, before, after breakdown.Source) error 
 	tables := compareTables(before, after)
 	p.add(warningsSection(remarksOfBoth(diff.Before.Warnings, diff.After.Warnings)))
 	p.add(notesSection(remarksOfBoth(diff.Before.Notes, diff.After.Notes)), changeMapSection(tables))
-	p.add(seriesSections(before.Series(), after.Series())...)
+	p.add(changeSeriesSections(before.Series(), after.Series())...)
 	p.add(changeTableSection(tables))
 	return p.write(destination)
 }

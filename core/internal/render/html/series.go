@@ -23,19 +23,31 @@ type line struct {
 	Values []*float64 `json:"values"`
 }
 
-// seriesSections draws each series over the baseline's of the same key.
-func seriesSections(baseline, all []breakdown.Series) (sections []section) {
+func seriesSections(all []breakdown.Series) (sections []section) {
 	for _, series := range all {
-		lines := []line{lineOf(series.Title, series)}
-		if at := slices.IndexFunc(baseline, func(other breakdown.Series) bool { return other.Key == series.Key }); at >= 0 {
-			lines = []line{lineOf("Before", baseline[at]), lineOf("After", series)}
-		}
-		if len(series.Values) > 0 {
-			data := seriesData{headingOf(series.Metric), series.Axis, lines}
-			sections = append(sections, section{id: "series-" + series.Key, title: titleOf(series), view: "series", data: data})
-		}
+		sections = append(sections, seriesSection(series, lineOf(series.Title, series)))
 	}
 	return sections
+}
+
+// changeSeriesSections draws each later series over the earlier one of the same key, if there is one.
+func changeSeriesSections(before, after []breakdown.Series) (sections []section) {
+	for _, series := range after {
+		var lines []line
+		if at := slices.IndexFunc(before, func(earlier breakdown.Series) bool { return earlier.Key == series.Key }); at >= 0 {
+			lines = append(lines, lineOf("Before", before[at]))
+		}
+		sections = append(sections, seriesSection(series, append(lines, lineOf("After", series))...))
+	}
+	return sections
+}
+
+func seriesSection(series breakdown.Series, lines ...line) section {
+	if len(series.Values) == 0 {
+		return section{}
+	}
+	data := seriesData{headingOf(series.Metric), series.Axis, lines}
+	return section{id: "series-" + series.Key, title: titleOf(series), view: "series", data: data}
 }
 
 func titleOf(series breakdown.Series) string {

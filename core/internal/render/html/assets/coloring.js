@@ -20,7 +20,9 @@ function colorByKind({ parents }, { amounts }, kinds) {
     }
     return sums;
   });
-  const legend = named.map((kind, i) => swatch(`hue-${i}`, kind, element("small", {}, percent(held[i][0] / Number(amounts[0])))));
+  const legend = named.map((kind, i) =>
+    swatch(`hue-${i}`, kind, element("small", {}, percent(held[i][0] / Number(amounts[0])))),
+  );
   if (ranked.length > HUES) legend.push(swatch("other", `${grouped(ranked.length - HUES)} more`));
   const of = (part) => {
     if (part instanceof Rest) return "rest";

@@ -42,7 +42,10 @@ function layOutTreemap(root, width, height) {
     const scale = (inner.width * inner.height) / box.part.extent;
     const children = box.part.children(smallestArea / scale);
     box.isFrame = children.length > 0;
-    squarify(children.map((child) => child.size * scale), inner).forEach((area, i) => place(box, children[i], area));
+    squarify(
+      children.map((child) => child.size * scale),
+      inner,
+    ).forEach((area, i) => place(box, children[i], area));
   };
   const place = (parent, part, area) => {
     const box = addBox(boxes, parent, part, area);
@@ -66,7 +69,9 @@ function squarify(areas, { x, y, width, height }) {
     let along = 0;
     for (const area of strip) {
       const length = area / depth;
-      placed.push(upright ? { x, y: y + along, width: depth, height: length } : { x: x + along, y, width: length, height: depth });
+      placed.push(
+        upright ? { x, y: y + along, width: depth, height: length } : { x: x + along, y, width: length, height: depth },
+      );
       along += length;
     }
     if (upright) [x, width] = [x + depth, width - depth];

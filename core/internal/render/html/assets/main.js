@@ -24,7 +24,13 @@ async function start(section) {
   try {
     new VIEWS[section.dataset.view](section, await unpack(packed.textContent));
   } catch (error) {
-    section.append(element("p", { role: "alert" }, `This part cannot be shown (${error.message}). Try a current browser, or write the report again.`));
+    section.append(
+      element(
+        "p",
+        { role: "alert" },
+        `This part cannot be shown (${error.message}). Try a current browser, or write the report again.`,
+      ),
+    );
     console.error(error);
   }
   packed.remove();

@@ -5,10 +5,17 @@ const LINE_HEIGHT = 14;
 class MapView {
   constructor(section, { names, parents, kinds, kindLabel, figures, chosen }) {
     Object.assign(this, { tree: new Tree(names, parents), kinds, kindLabel, figures, isFlame: false });
-    this.surface = new Surface("map", "Map. Arrow keys move, Enter zooms in and Escape zooms out.", (...args) => this.paint(...args));
+    this.surface = new Surface("map", "Map. Arrow keys move, Enter zooms in and Escape zooms out.", (...args) =>
+      this.paint(...args),
+    );
     this.trail = element("nav", { class: "trail", "aria-label": "Zoom" });
     this.legend = element("div", { class: "legend" });
-    const byFigure = choice("Figure", figures.map((figure) => figure.label), chosen, (at) => this.choose(figures[at]));
+    const byFigure = choice(
+      "Figure",
+      figures.map((figure) => figure.label),
+      chosen,
+      (at) => this.choose(figures[at]),
+    );
     const byStyle = choice("Style", ["Treemap", "Flame graph"], 0, (at) => this.restyle(at === 1));
     section.querySelector("header").append(element("div", { class: "controls" }, byFigure, byStyle));
     section.append(this.trail, this.surface.root, this.legend);
@@ -54,7 +61,7 @@ class MapView {
     this.coloring = figure.changes ? colorByChange(figure.changes) : colorByKind(this.tree, figure.sizes, this.kinds);
     this.legend.replaceChildren(...this.coloring.legend);
     let part = (this.root = new Part(this.tree, figure.sizes, 0, null));
-    for (let node; (node = part.nodes.find((child) => around.has(child))); ) {
+    for (let node; (node = part.nodes.find((child) => around.has(child)));) {
       const inner = new Part(this.tree, figure.sizes, node, part);
       if (inner.nodes.length === 0) break;
       part = inner;
@@ -84,13 +91,18 @@ class MapView {
       };
       steps.unshift(each === part ? element("b", {}, each.label) : button(each.label, back, { class: "plain" }));
     }
-    this.trail.replaceChildren(...steps, element("small", {}, this.amountOf(part, this.figure, short), this.shareOf(part)));
+    this.trail.replaceChildren(
+      ...steps,
+      element("small", {}, this.amountOf(part, this.figure, short), this.shareOf(part)),
+    );
     this.surface.root.style.height = this.isFlame ? `${flameHeight(part)}px` : "";
     this.surface.draw();
   }
 
   amountOf(part, { unit, sizes, changes }, notation) {
-    return changes ? writtenChange(notation, unit, part.valueIn(changes)) : written(notation, unit, part.valueIn(sizes));
+    return changes
+      ? writtenChange(notation, unit, part.valueIn(changes))
+      : written(notation, unit, part.valueIn(sizes));
   }
 
   shareOf(part) {
@@ -102,7 +114,10 @@ class MapView {
     if (!box) return this.surface.unmark();
     const { part } = box;
     const present = this.figures.filter((figure) => part.valueIn(figure.sizes).amount > 0);
-    const facts = present.map((figure) => [figure.label, this.amountOf(part, figure, short) + (figure === this.figure ? this.shareOf(part) : "")]);
+    const facts = present.map((figure) => [
+      figure.label,
+      this.amountOf(part, figure, short) + (figure === this.figure ? this.shareOf(part) : ""),
+    ]);
     if (part.nodes.length === 0 && this.kinds[part.node]) facts.unshift([this.kindLabel, this.kinds[part.node]]);
     this.surface.canvas.style.cursor = part.nodes.length > 0 || part.parent !== this.focus ? "pointer" : "";
     this.surface.outline(box);

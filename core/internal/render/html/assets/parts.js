@@ -37,12 +37,17 @@ class Part {
   get nodes() {
     const { amounts } = this.sizes;
     const children = this.tree.children[this.node] ?? [];
-    return (this.sorted ??= children.filter((child) => amounts[child] > 0).sort((a, b) => compare(amounts[b], amounts[a])));
+    return (this.sorted ??= children
+      .filter((child) => amounts[child] > 0)
+      .sort((a, b) => compare(amounts[b], amounts[a])));
   }
 
   // What the children share. It is more than the size only where that overflowed.
   get extent() {
-    return Math.max(this.size, this.nodes.reduce((sum, node) => sum + Number(this.sizes.amounts[node]), 0));
+    return Math.max(
+      this.size,
+      this.nodes.reduce((sum, node) => sum + Number(this.sizes.amounts[node]), 0),
+    );
   }
 
   // The parts within this one. Those under the least size are lumped together.

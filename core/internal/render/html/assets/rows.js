@@ -11,7 +11,9 @@ class TextColumn {
 
   // Numbers are padded, so that dense_2 comes before dense_10.
   get keys() {
-    return (this.padded ??= this.texts.map((text) => text.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, "0"))));
+    return (this.padded ??= this.texts.map((text) =>
+      text.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(12, "0")),
+    ));
   }
 
   text(row) {
@@ -44,7 +46,10 @@ class FigureColumn {
 
   // The table's own total may know of more that is missing than its rows do.
   totalText(rows, notation) {
-    const total = this.total && rows.length === this.keys.length ? this.total.at(0) : this.fold && this.values.fold(this.fold, rows);
+    const total =
+      this.total && rows.length === this.keys.length
+        ? this.total.at(0)
+        : this.fold && this.values.fold(this.fold, rows);
     return total && rows.length > 0 ? this.write(notation, this.unit, total) : "";
   }
 }
@@ -72,7 +77,9 @@ class Rows {
     Object.assign(this, { column, descending, ordered: this.all });
     if (!column) return;
     const [{ keys }, sign] = [column, descending ? -1 : 1];
-    this.ordered = [...this.all].sort((a, b) => (keys[a] === null) - (keys[b] === null) || sign * compare(keys[a], keys[b]));
+    this.ordered = [...this.all].sort(
+      (a, b) => (keys[a] === null) - (keys[b] === null) || sign * compare(keys[a], keys[b]),
+    );
   }
 
   // Figures start with the largest, and text with A. A third click brings back the order of the data.
@@ -87,7 +94,12 @@ class Rows {
   matching(query) {
     const words = query.toLowerCase().split(/\s+/).filter(Boolean);
     if (words.length === 0) return this.ordered;
-    this.haystacks ??= this.all.map((row) => this.searched.map((column) => column.text(row)).join(" ").toLowerCase());
+    this.haystacks ??= this.all.map((row) =>
+      this.searched
+        .map((column) => column.text(row))
+        .join(" ")
+        .toLowerCase(),
+    );
     return this.ordered.filter((row) => words.every((word) => this.haystacks[row].includes(word)));
   }
 }

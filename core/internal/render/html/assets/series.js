@@ -3,13 +3,15 @@
 const PLOT_MARGIN = { left: 64, right: 6, top: 26, bottom: 24 };
 
 class SeriesView {
-  constructor(section, { unit, axis, lines }) {
+  constructor(section, { label, unit, axis, lines }) {
     Object.assign(this, { unit, axis, lines });
     this.namesAreShort = lines.every((line) => line.names.every((name) => name.length <= 8));
     this.count = Math.max(...lines.map((line) => line.values.length));
-    this.surface = new Surface("series", "Chart. Arrow keys move, plus and minus zoom.", (...args) => this.paint(...args));
+    this.surface = new Surface("series", "Chart. Arrow keys move, plus and minus zoom.", (...args) =>
+      this.paint(...args),
+    );
     this.reset = button("Reset zoom", () => this.zoom(0, this.count), { class: "plain" });
-    const legend = lines.length > 1 ? lines.map((line, i) => swatch(this.colorOf(i), line.label)) : [];
+    const legend = lines[0].label !== label ? lines.map((line, i) => swatch(this.colorOf(i), line.label)) : [];
     section.querySelector("header").append(element("div", { class: "controls" }, ...legend, this.reset));
     section.append(this.surface.root);
     this.cursor = Math.max(0, this.peakOf(lines.at(-1), 0, this.count));
@@ -35,7 +37,8 @@ class SeriesView {
       if (anchor !== null) this.surface.outline({ ...this.plot, x: Math.min(anchor, x), width: Math.abs(anchor - x) });
     });
     canvas.addEventListener("pointerup", ({ offsetX: x }) => {
-      if (anchor !== null && Math.abs(x - anchor) > 4) this.zoom(this.indexAt(Math.min(anchor, x)), this.indexAt(Math.max(anchor, x)) + 1);
+      if (anchor !== null && Math.abs(x - anchor) > 4)
+        this.zoom(this.indexAt(Math.min(anchor, x)), this.indexAt(Math.max(anchor, x)) + 1);
       anchor = null;
     });
     canvas.addEventListener("pointercancel", () => (anchor = null));
@@ -114,7 +117,10 @@ class SeriesView {
   paint(context, width, height) {
     const { left, right, top, bottom } = PLOT_MARGIN;
     this.plot = { x: left, y: top, width: width - left - right, height: height - top - bottom };
-    const highest = Math.max(1, ...this.lines.map((line) => Number(line.values[this.peakOf(line, this.from, this.to)] ?? 0)));
+    const highest = Math.max(
+      1,
+      ...this.lines.map((line) => Number(line.values[this.peakOf(line, this.from, this.to)] ?? 0)),
+    );
     this.yOf = (value) => top + this.plot.height * (1 - Number(value) / highest);
     this.paintAxes(context, highest);
     this.lines.forEach((line, i) => {
@@ -141,7 +147,8 @@ class SeriesView {
     const step = roundStep((span * 70) / width);
     for (let at = Math.ceil((this.from + 1) / step) * step; at <= this.to; at += step) {
       const label = this.namesAreShort ? this.lines.at(-1).names[at - 1] : grouped(at);
-      if (label !== undefined && this.xOf(at - 0.5) < x + width - 16) context.fillText(label, this.xOf(at - 0.5), y + height + 16);
+      if (label !== undefined && this.xOf(at - 0.5) < x + width - 16)
+        context.fillText(label, this.xOf(at - 0.5), y + height + 16);
     }
   }
 
@@ -186,7 +193,12 @@ class SeriesView {
     context.arc(x, y, 3, 0, 2 * Math.PI);
     context.fill();
     context.textAlign = onLeft ? "left" : "right";
-    this.surface.write(`${short(this.unit, line.values[peak])} at ${this.nameOf(line, peak)}`, x + (onLeft ? -3 : 3), y - 14, room);
+    this.surface.write(
+      `${short(this.unit, line.values[peak])} at ${this.nameOf(line, peak)}`,
+      x + (onLeft ? -3 : 3),
+      y - 14,
+      room,
+    );
   }
 }
 

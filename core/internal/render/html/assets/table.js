@@ -9,17 +9,34 @@ const NARROW = matchMedia("(max-width: 640px)");
 class TableView {
   constructor(section, { tables }) {
     this.tables = tables;
-    this.search = element("input", { type: "search", placeholder: "Search", "aria-label": "Search the rows", spellcheck: false });
+    this.search = element("input", {
+      type: "search",
+      placeholder: "Search",
+      "aria-label": "Search the rows",
+      spellcheck: false,
+    });
     this.count = element("span", { class: "count", role: "status" });
     this.table = element("table", { role: "grid", "aria-labelledby": section.querySelector("h2").id });
     this.spacer = element("div");
-    this.scroller = element("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": "Rows. Arrow keys move." });
+    this.scroller = element("div", {
+      class: "scroller",
+      tabindex: 0,
+      role: "group",
+      "aria-label": "Rows. Arrow keys move.",
+    });
     this.scroller.append(this.table, this.spacer);
     this.detail = new Readout("detail");
-    const tabs = choice("Group by", tables.map((table) => table.label), 0, (at) => this.open(at));
+    const tabs = choice(
+      "Group by",
+      tables.map((table) => table.label),
+      0,
+      (at) => this.open(at),
+    );
     this.allColumns = element("input", { type: "checkbox", change: () => this.layOut() });
     const allColumns = element("label", {}, this.allColumns, "All columns");
-    section.querySelector("header").append(element("div", { class: "controls" }, this.count, this.search, allColumns, tabs));
+    section
+      .querySelector("header")
+      .append(element("div", { class: "controls" }, this.count, this.search, allColumns, tabs));
     section.append(this.scroller, this.detail.root);
     this.listen();
     this.open(0);
@@ -63,7 +80,11 @@ class TableView {
     });
     this.body = element("tbody");
     this.footer = element("tr");
-    this.table.replaceChildren(element("thead", {}, element("tr", {}, ...this.headers)), this.body, element("tfoot", {}, this.footer));
+    this.table.replaceChildren(
+      element("thead", {}, element("tr", {}, ...this.headers)),
+      this.body,
+      element("tfoot", {}, this.footer),
+    );
     // The names take the width that is left.
     columns.slice(1).forEach((column, i) => (this.headers[i + 1].style.width = `${column.width}px`));
     this.table.style.setProperty("--taken", `${columns.slice(1).reduce((sum, column) => sum + column.width, 0)}px`);
@@ -75,15 +96,19 @@ class TableView {
     this.shown = this.rows.matching(this.search.value);
     this.selected = -1;
     this.detail.clear();
-    this.headers.forEach((header, i) => (header.ariaSort = columns[i] !== column ? null : descending ? "descending" : "ascending"));
+    this.headers.forEach(
+      (header, i) => (header.ariaSort = columns[i] !== column ? null : descending ? "descending" : "ascending"),
+    );
     this.sumUp();
 
     const emptyCell = ({ className }) => element("td", { class: className }, element("span"));
-    const emptyRow = (_, offset) => element("tr", { click: () => this.select(this.first + offset) }, ...columns.map(emptyCell));
+    const emptyRow = (_, offset) =>
+      element("tr", { click: () => this.select(this.first + offset) }, ...columns.map(emptyCell));
     this.body.replaceChildren(...Array.from({ length: Math.min(this.shown.length, MOST_ROWS_IN_SIGHT) }, emptyRow));
     this.outOfSight = this.shown.length - this.body.rows.length;
     this.pixelsPerRow = Math.min(ROW_HEIGHT, MOST_SCROLL_PIXELS / this.outOfSight);
     this.spacer.style.height = `${this.outOfSight * this.pixelsPerRow}px`;
+    this.scroller.style.overflowY = this.outOfSight > 0 ? "auto" : "hidden";
     this.fit();
     this.scroller.scrollTop = 0;
     this.fill();
@@ -100,7 +125,8 @@ class TableView {
     const isFiltered = shown.length < all.length;
     this.count.textContent = `${isFiltered ? `${grouped(shown.length)} of ` : ""}${grouped(all.length)} ${all.length === 1 ? "row" : "rows"}`;
     this.table.ariaRowCount = shown.length + 2;
-    const total = (column) => element("td", { class: column.className, title: column.totalText(shown, full) }, column.totalText(shown, short));
+    const total = (column) =>
+      element("td", { class: column.className, title: column.totalText(shown, full) }, column.totalText(shown, short));
     this.footer.replaceChildren(...columns.map(total));
     this.footer.firstChild.textContent = shown.length === 0 ? "No rows" : isFiltered ? "Total of the matches" : "Total";
   }
@@ -118,11 +144,15 @@ class TableView {
   select(position) {
     if (this.shown.length === 0) return;
     this.selected = clamp(position, 0, this.shown.length - 1);
-    this.scroller.scrollTop = clamp(this.first, this.selected - this.body.rows.length + 1, this.selected) * this.pixelsPerRow;
+    this.scroller.scrollTop =
+      clamp(this.first, this.selected - this.body.rows.length + 1, this.selected) * this.pixelsPerRow;
     this.fill();
     const row = this.shown[this.selected];
     const [[, name], ...facts] = this.rows.everyColumn.map((column) => [column.label, column.text(row, full)]);
-    this.detail.show(name, facts.filter(([, text]) => text));
+    this.detail.show(
+      name,
+      facts.filter(([, text]) => text),
+    );
   }
 }
 
@@ -131,7 +161,8 @@ function fillCell(cell, column, row) {
   cell.firstChild.textContent = column.text(row, short);
   if (column instanceof TextColumn) return;
   const { amount, certainty } = column.values.at(row);
-  const tone = amount === 0 ? (certainty === EXACT ? "zero" : "") : !column.before ? "" : amount > 0 ? "grew" : "shrank";
+  const tone =
+    amount === 0 ? (certainty === EXACT ? "zero" : "") : !column.before ? "" : amount > 0 ? "grew" : "shrank";
   cell.className = `figure ${tone}`;
   cell.style.setProperty("--share", Number(column.keys[row]) / column.largest);
 }
