@@ -1,9 +1,11 @@
 package cli_test
 
 import (
+	"encoding/hex"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -17,7 +19,7 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// TestScripts runs testdata/script. $EXAMPLES is docs/examples.
+// TestScripts runs testdata/script. $EXAMPLES is docs/examples, and $MODELS testdata/models.
 func TestScripts(t *testing.T) {
 	examples, err := filepath.Abs("../../../docs/examples")
 	if err != nil {
@@ -25,9 +27,10 @@ func TestScripts(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/script",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "unhex": unhex},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", examples)
+			env.Setenv("MODELS", filepath.Join(examples, "../../core/internal/cli/testdata/models"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // Else each command lingers for a second.
 			return nil
 		},
@@ -46,5 +49,14 @@ func status(script *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		script.Fatalf("exit status %d, want %s", got, args[0])
+	}
+}
+
+// unhex turns files of hexadecimal text into the bytes that they spell.
+func unhex(script *testscript.TestScript, _ bool, paths []string) {
+	for _, path := range paths {
+		data, err := hex.DecodeString(strings.Join(strings.Fields(script.ReadFile(path)), ""))
+		script.Check(err)
+		script.Check(os.WriteFile(script.MkAbs(path), data, 0o600))
 	}
 }

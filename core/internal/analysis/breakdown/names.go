@@ -10,7 +10,7 @@ func sameWord(typed, name string) bool {
 	plain := func(word string) string {
 		return strings.TrimSuffix(strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(word)), "s")
 	}
-	return plain(typed) == plain(name)
+	return name != "" && plain(typed) == plain(name)
 }
 
 // find returns the index of the item that a user means, or -1. Any item's own name beats an alias.

@@ -143,11 +143,11 @@ func (m *Model) dtypeRemark() string {
 
 func (m *Model) uncounted() (warnings []string) {
 	for _, group := range m.result.Uncounted {
-		where := m.result.Rows[group.Rows[0]].Name
+		where := fmt.Sprintf("%.200q", m.result.Rows[group.Rows[0]].Name)
 		if len(group.Rows) > 1 {
 			where += " and " + units.Plural(len(group.Rows)-1, "more node")
 		}
-		warnings = append(warnings, fmt.Sprintf("%s is not counted: %s (%s).", group.Op, group.Reason, where))
+		warnings = append(warnings, fmt.Sprintf("%s is not counted at %s: %s.", group.Op, where, group.Reason))
 	}
 	return warnings
 }

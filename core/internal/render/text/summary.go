@@ -61,8 +61,8 @@ func (p *page) totals(totals []breakdown.Total) {
 		} else {
 			figures.add(yellow, total.Format(total.Value))
 		}
-		if total.Known() && !total.Unit.IsTime() {
-			digits.add(plain, units.Full(total.Amount))
+		if total.Amount >= 1000 && !total.Unit.IsTime() {
+			digits.add(plain, total.Mark(units.Full(total.Amount)))
 		} else {
 			digits.add(plain, "")
 		}
