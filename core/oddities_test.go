@@ -89,3 +89,10 @@ func TestPprofSamplesOnlyLeafFrames(t *testing.T) {
 	equal(t, samples[0].Label, map[string][]string{"graph node:": {"leaf"}})
 	equal(t, samples[0].Location[0].Line[0].Function.Name, "net:layer")
 }
+
+func TestMACsStayUnknownToTheDropIn(t *testing.T) {
+	p := start(graph(variable("b", 2), variable("a", 1)), nil)
+	const asked = `select: "macs" select: "params" order_by: "macs"`
+	mentions(t, string(p.ask("scope", asked).Stdout), "Unknown select: macs")
+	equal(t, p.rows("scope", asked), p.rows("scope", `select: "params" order_by: "name"`))
+}

@@ -31,6 +31,9 @@ func newExportCommand() *cobra.Command {
 }
 
 func (r *reportCommand) export(args []string, path string) error {
+	if err := r.inputs.checkTarget(path, args); err != nil {
+		return err
+	}
 	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".json") {
 		r.request.Format = subject.Perfetto
 	}
@@ -39,9 +42,6 @@ func (r *reportCommand) export(args []string, path string) error {
 			return misusef("an export is not for reading; name its file with -o")
 		}
 		return r.run(args)
-	}
-	if err := r.inputs.spare(path, args); err != nil {
-		return err
 	}
 	opened, err := r.open(args)
 	if err != nil {

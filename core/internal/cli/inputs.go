@@ -2,6 +2,8 @@ package cli
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -95,12 +97,17 @@ func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
 	return inputs
 }
 
-// spare refuses to write a report over one of its own inputs.
-func (f *inputFlags) spare(path string, args []string) error {
+// checkTarget catches two slips: --output for -o, and an input in the place of the file to write.
+func (f *inputFlags) checkTarget(path string, args []string) error {
+	for _, output := range f.outputs {
+		if !isDestination(output) && slices.Contains([]string{".html", ".json", ".gz", ".pb", ".pprof"}, filepath.Ext(output)) {
+			return misusef("--output names a model's output; for the file, write -o %s", quoted(output))
+		}
+	}
 	target, _ := os.Stat(path) // What does not exist is no input.
 	for _, in := range f.inputs(args) {
 		if source, err := os.Stat(in.Path); err == nil && source.Mode().IsRegular() && os.SameFile(source, target) {
-			return misusef("%s is an input, which this would overwrite; name another file", path)
+			return misusef("this would replace the input %s; give -o another name", in.Path)
 		}
 	}
 	return nil

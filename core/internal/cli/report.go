@@ -37,7 +37,7 @@ func newPageCommand() *cobra.Command {
 }
 
 func (p *pageCommand) publish(args []string) error {
-	if err := p.checkPath(args); err != nil {
+	if err := p.inputs.checkTarget(p.path, slices.Concat(args, joinedPaths(p.baseline))); err != nil {
 		return err
 	}
 	if p.fragment {
@@ -61,20 +61,6 @@ func (p *pageCommand) publish(args []string) error {
 		return err
 	}
 	warn(p.Command, "wrote "+path+"; open it in a browser")
-	return nil
-}
-
-// checkPath catches two slips: --output for -o, and an input in the place of the file to write.
-func (p *pageCommand) checkPath(args []string) error {
-	if at := slices.IndexFunc(p.inputs.outputs, func(name string) bool { return strings.HasSuffix(name, ".html") }); at >= 0 {
-		return misusef("--output names a model's output; for the file, write -o %s", quoted(p.inputs.outputs[at]))
-	}
-	target, _ := os.Stat(p.path) // No file is the same as one that is not there.
-	for _, input := range p.inputs.inputs(slices.Concat(args, joinedPaths(p.baseline))) {
-		if source, _ := os.Stat(input.Path); os.SameFile(source, target) {
-			return misusef("the page would replace the input %s; give -o another name", input.Path)
-		}
-	}
 	return nil
 }
 

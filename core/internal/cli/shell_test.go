@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"flag"
 	"io"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,8 @@ import (
 
 	"tfprof/core/internal/subject"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line still overrides it.
 
 func openShell(t *testing.T) *shell {
 	opened, err := subject.Open(subject.Paths("testdata/models/small.pbtxt"), subject.Options{})

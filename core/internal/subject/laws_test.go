@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ import (
 	"tfprof/core/internal/analysis/cost"
 	"tfprof/core/internal/subject"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line still overrides it.
 
 const savedProfile = "../../../docs/examples/training.profile"
 

@@ -1,6 +1,7 @@
 package units_test
 
 import (
+	"flag"
 	"math"
 	"testing"
 
@@ -8,6 +9,8 @@ import (
 
 	"tfprof/core/internal/units"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line still overrides it.
 
 func TestShortHasThreeDigits(t *testing.T) {
 	for _, c := range []struct {

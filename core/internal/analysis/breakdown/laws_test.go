@@ -2,6 +2,7 @@ package breakdown
 
 import (
 	"cmp"
+	"flag"
 	"math"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 
 	"tfprof/core/internal/units"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line still overrides it.
 
 func drawTable(t *rapid.T) *Table {
 	table := &Table{

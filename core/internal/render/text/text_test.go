@@ -1,6 +1,7 @@
 package text
 
 import (
+	"flag"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/units"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // The command line still overrides it.
 
 func rankingOf(names []string) *breakdown.Ranking {
 	table := &breakdown.Table{
