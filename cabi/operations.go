@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"syscall"
 
 	"tfprof/core"
 )
@@ -17,6 +18,14 @@ type request struct {
 }
 
 func (r request) text(index int) string { return string(r.inputs[index]) }
+
+// texts returns the inputs from an index on.
+func (r request) texts(first int) (texts []string) {
+	for _, input := range r.inputs[first:] {
+		texts = append(texts, string(input))
+	}
+	return texts
+}
 
 // reply holds what a call returns. Its bytes go to C without a copy.
 type reply struct {
@@ -42,6 +51,8 @@ func findOperation(name string) operation {
 		return closeHandle
 	case "refuse_null_handle":
 		return fail(argumentError("the pointer that receives the handle is NULL"))
+	case "refuse_without_memory":
+		return fail(syscall.ENOMEM)
 	case "query_once":
 		return queryOnce
 	case "profiler.new":
@@ -58,6 +69,12 @@ func findOperation(name string) operation {
 		return onProfiler(serialize)
 	case "profiler.write_file":
 		return onProfiler(writeFile)
+	case "input.open":
+		return openInput
+	case "input.open_bytes":
+		return openInputBytes
+	case "input.report":
+		return reportOnInput
 	case "live.new":
 		return newLiveProfiler
 	case "live.read_file":
@@ -84,11 +101,7 @@ func fail(err error) operation {
 }
 
 func runCommand(call request) (reply, error) {
-	args := make([]string, len(call.inputs))
-	for i := range args {
-		args[i] = call.text(i)
-	}
-	return reply{number: float64(core.Main(args))}, nil
+	return reply{number: float64(core.Main(call.texts(0)))}, nil
 }
 
 func closeHandle(call request) (reply, error) {

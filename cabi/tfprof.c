@@ -55,15 +55,55 @@ tfprof_status tfprof_close(tfprof_handle handle, tfprof_result **result) {
   return call((tfprof_request){"close", handle}, result);
 }
 
+/* Gives a request the strings as its inputs. Free those after the call. If
+ * there is no memory for them, it becomes a request that says so. */
+static void *add_words(tfprof_request *request, const char *const words[],
+                       size_t count) {
+  tfprof_bytes *inputs = calloc(count + 1, sizeof *inputs);
+  if (!inputs) {
+    *request = (tfprof_request){"refuse_without_memory"};
+    return NULL;
+  }
+  for (size_t i = 0; i < count; i++) inputs[i] = text(words[i]);
+  request->inputs = inputs;
+  request->input_count = count;
+  return inputs;
+}
+
+static size_t count_words(const char *const words[]) {
+  size_t count = 0;
+  while (words && words[count]) count++;
+  return count;
+}
+
+tfprof_status tfprof_open(const char *const args[], tfprof_handle *input,
+                          tfprof_result **result) {
+  tfprof_request request = {"input.open"};
+  void *words = add_words(&request, args, count_words(args));
+  tfprof_status status = call_for_handle(request, input, result);
+  free(words);
+  return status;
+}
+
+tfprof_status tfprof_report(tfprof_handle input, const char *const args[],
+                            tfprof_result **result) {
+  return tfprof_compare(0, input, args, result);
+}
+
+tfprof_status tfprof_compare(tfprof_handle baseline, tfprof_handle input,
+                             const char *const args[], tfprof_result **result) {
+  tfprof_request request = {"input.report", input, (int64_t)baseline};
+  void *words = add_words(&request, args, count_words(args));
+  tfprof_status status = call(request, result);
+  free(words);
+  return status;
+}
+
 int tfprof_main(int argc, char *const argv[]) {
   size_t count = argv && argc > 1 ? (size_t)argc - 1 : 0;
-  tfprof_bytes *arguments = calloc(count + 1, sizeof *arguments);
-  if (!arguments) {
-    perror("tfprof");
-    return 1;
-  }
-  for (size_t i = 0; i < count; i++) arguments[i] = text(argv[i + 1]);
-  tfprof_request request = {"main", .inputs = arguments, .input_count = count};
+  tfprof_request request = {"main"};
+  void *arguments =
+      add_words(&request, count ? (const char *const *)argv + 1 : NULL, count);
   tfprof_result *result;
   double exit_status;
   if (call_for_number(request, &exit_status, &result) != TFPROF_OK) {

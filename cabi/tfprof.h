@@ -86,6 +86,30 @@ tfprof_status tfprof_close(tfprof_handle handle, tfprof_result **result);
  * Unlike the other calls it prints, and may handle signals. */
 int tfprof_main(int argc, char *const argv[]);
 
+/* ---- Models, profiles and all else that the command reads ----------------
+ *
+ * `args` are words of a `tfprof` command line, and end with NULL. */
+
+/* Reads the paths among `args`. Flags among them hold for every report:
+ *
+ *   const char *args[] = {"saved_model", "--batch=8", NULL};
+ *
+ * `input` is required; release it with tfprof_close. */
+tfprof_status tfprof_open(const char *const args[], tfprof_handle *input,
+                          tfprof_result **result);
+
+/* Runs a command on an input. result->data is what the command would print:
+ *
+ *   const char *args[] = {"top", "--by=op", "--json", NULL};
+ */
+tfprof_status tfprof_report(tfprof_handle input, const char *const args[],
+                            tfprof_result **result);
+
+/* The same for "diff" and "report", which say what changed from `baseline` to
+ * `input`. A broken budget is no failure: the data and warnings tell of it. */
+tfprof_status tfprof_compare(tfprof_handle baseline, tfprof_handle input,
+                             const char *const args[], tfprof_result **result);
+
 /* ---- Profilers ---------------------------------------------------------- */
 
 /* Starts a profiler from a GraphDef (binary or text) and an OpLogProto. Either

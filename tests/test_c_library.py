@@ -1,6 +1,7 @@
 """libtfprof.so, through compiled C and C++ programs."""
 
 import ctypes
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -63,6 +64,17 @@ def test_c_example(library, root, tmp_path):
     assert "dense/kernel (3x4, 12/12 params)" in report
     assert "dense/product" not in report
     assert run(program, program).returncode == 1
+
+
+def test_model_example(library, root, tmp_path):
+    program = compile_program(root / "cabi/examples/model_cost.c", library, tmp_path)
+    model = root / "docs/examples/model.pb"
+    done = run(program, model, "--batch=4")
+    assert json.loads(done.stdout.split("\n\n")[0]) == tfprof.open(model, batch=4).summary()
+    assert "Conv2D" in done.stdout
+    failed = run(program, model, "--signature=none")
+    assert failed.returncode == 1
+    assert "none" in failed.stderr
 
 
 @pytest.mark.usefixtures("tiny")

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Shows reports of the training run that train.py recorded. Usage: demo.sh PATH_OF_TFPROF
+# Shows reports of the training run that train.py recorded, and of the model that export.py wrote.
+# Usage: demo.sh PATH_OF_TFPROF
 set -euo pipefail
 tfprof=$1
 cd "$(dirname "${BASH_SOURCE[0]}")"
@@ -16,3 +17,4 @@ show "Which ops take the time?" \
   op training.profile --plain --select cpu_micros,float_ops --order-by micros --max-depth 5
 show "Which lines of Python do they come from?" \
   code training.profile --plain --select cpu_micros,bytes --order-by micros --min-micros 3000
+show "What does a model cost?" model.pb --batch 8

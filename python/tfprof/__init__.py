@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tfprof._analysis import Analysis, analyze, open
 from tfprof._install import install, uninstall
 from tfprof._native import VERSION as __version__
 
@@ -18,4 +19,4 @@ else:
         raise AttributeError(f"module 'tfprof' has no attribute {name!r}")
 
 
-__all__ = ["__version__", "install", "uninstall"]
+__all__ = ["Analysis", "__version__", "analyze", "install", "open", "uninstall"]

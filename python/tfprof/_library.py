@@ -83,6 +83,8 @@ def _exception(reply: _native.Reply) -> Exception:
     if not reply.error_number:
         return OSError(message)
     number = reply.error_number
+    if not reply.error_path:
+        return OSError(number, message)
     return OSError(number, os.strerror(number), os.fsdecode(reply.error_path))
 
 
@@ -98,6 +100,11 @@ class Handle:
 
     def call(self, operation: str, *inputs: Data, number: int = 0) -> _native.Reply:
         return call(operation, *inputs, handle=self._handle, number=number, library=self._library)
+
+    def number(self) -> int:
+        """For naming this object in a call on another."""
+        self.refuse_if_inherited()
+        return self._handle
 
     def refuse_if_inherited(self) -> None:
         """For callers with a lock, which a thread that the fork left behind may hold."""

@@ -32,6 +32,9 @@ func newDiffCommand() *cobra.Command {
 }
 
 func (r *reportCommand) compare(args []string) (err error) {
+	if r.request.Baseline = baselineOf(r.Command); r.request.Baseline != nil {
+		return r.run(args)
+	}
 	var sides [][]string
 	if len(args) == 1 && shellOf(r.Command) != nil {
 		sides = append(sides, nil) // The shell's own input.

@@ -29,7 +29,8 @@ type inputFlags struct {
 	model                  cost.Options
 	shapes, outputs, trips []string
 
-	flags *pflag.FlagSet
+	inMemory []subject.Input
+	flags    *pflag.FlagSet
 }
 
 func (f *inputFlags) addTo(flags *pflag.FlagSet) {
@@ -94,7 +95,7 @@ func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
 	add(input.Run, f.runs...)
 	add(input.OpLog, f.opLog)
 	add(input.Unknown, args...)
-	return inputs
+	return append(inputs, f.inMemory...)
 }
 
 // checkTarget catches two slips: --output for -o, and an input in the place of the file to write.

@@ -67,6 +67,7 @@ func (p *pageCommand) publish(args []string) error {
 // openBaseline applies the flags of the analysis, but not those that name the other input's files.
 func (p *pageCommand) openBaseline() error {
 	if p.baseline == "" {
+		p.request.Baseline = baselineOf(p.Command)
 		return nil
 	}
 	flags := p.inputs

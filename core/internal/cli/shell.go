@@ -27,6 +27,8 @@ type shell struct {
 	// settings has the values of the flags that were set, by name.
 	settings map[string][]string
 	ended    bool
+	// baseline is what a Session's current command compares with.
+	baseline *subject.Subject
 }
 
 type shellKey struct{}

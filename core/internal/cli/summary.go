@@ -16,7 +16,11 @@ func newSummaryCommand() *cobra.Command {
 		"  tfprof summary saved_model/ --batch 32\n  tfprof summary frozen.pb --input 1x384x384x3 --json")
 	r.addFormats()
 	r.inputs.addTo(r.Flags())
-	r.request.Spell = func(hint breakdown.Hint) string { return spell(r.Command, hint) }
+	r.PreRun = func(command *cobra.Command, _ []string) {
+		if !inSession(command) { // A program types no commands.
+			r.request.Spell = func(hint breakdown.Hint) string { return spell(command, hint) }
+		}
+	}
 	return r.Command
 }
 

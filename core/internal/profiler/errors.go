@@ -21,8 +21,11 @@ type kindError struct {
 
 func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
 
+// Invalid marks an error as ErrInvalid.
+func Invalid(err error) error { return kindError{err, ErrInvalid} }
+
 func invalid(format string, args ...any) error {
-	return kindError{fmt.Errorf(format, args...), ErrInvalid}
+	return Invalid(fmt.Errorf(format, args...))
 }
 
 func refused(format string, args ...any) error {

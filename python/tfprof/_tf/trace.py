@@ -1,0 +1,134 @@
+"""Traces a Keras model or a tf.function into a MetaGraphDef, without the values of its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework.graph_pb2 import GraphDef
+from tensorflow.core.framework.node_def_pb2 import NodeDef
+from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
+
+# A larger constant is no shape or trip count, so only its size matters.
+_MOST_KEPT_ELEMENTS = 4096
+
+
+def describe(model: Any, inputs: Sequence[Any]) -> tuple[str, bytes]:
+    """Returns a name for the model, and its serialized MetaGraphDef."""
+    is_keras = hasattr(model, "count_params")
+    function = _trace_keras(model, inputs) if is_keras else _trace_function(model, inputs)
+    meta = MetaGraphDef(graph_def=function.graph.as_graph_def(add_shapes=True))
+    meta.meta_info_def.tensorflow_version = tf.__version__
+    _add_signature(meta, function)
+    _Captures(meta).add(function, model.weights if is_keras else None)
+    name = model.name if is_keras else getattr(model, "__name__", function.graph.name)
+    return name, meta.SerializeToString()
+
+
+def _trace_keras(model: Any, inputs: Sequence[Any]) -> Any:
+    if not inputs:
+        try:
+            inputs = [model.input]
+        except (AttributeError, ValueError):
+            inputs = getattr(model, "inputs", None) or ()
+    if not inputs:
+        raise ValueError(
+            f"{model.name} does not know its inputs: pass an example or a tf.TensorSpec, "
+            "as in tfprof.analyze(model, tf.TensorSpec([None, 224, 224, 3]))"
+        )
+    forward = tf.function(lambda *args: model(*args, training=False))
+    return forward.get_concrete_function(*tf.nest.map_structure(_spec_of, inputs))
+
+
+def _spec_of(example: Any) -> Any:
+    """Keras's symbolic tensors cannot be traced on."""
+    if isinstance(example, tf.TypeSpec) or not hasattr(example, "shape"):
+        return example
+    dtype = tf.as_dtype(example.dtype)
+    if getattr(example, "sparse", False):
+        return tf.SparseTensorSpec(example.shape, dtype)
+    if isinstance(example, tf.SparseTensor | tf.RaggedTensor):
+        return tf.type_spec_from_value(example)
+    is_symbolic = hasattr(example, "_keras_history")
+    return tf.TensorSpec(example.shape, dtype, example.name if is_symbolic else None)
+
+
+def _trace_function(function: Any, inputs: Sequence[Any]) -> Any:
+    if isinstance(function, tf.types.experimental.ConcreteFunction):
+        return function
+    if not callable(function):
+        raise TypeError(
+            f"expected a Keras model or a function, not {type(function).__name__}: "
+            "for a file, use tfprof.open"
+        )
+    if not hasattr(function, "get_concrete_function"):
+        function = tf.function(function)
+    try:
+        return function.get_concrete_function(*inputs)
+    except TypeError as error:
+        if inputs:
+            raise
+        raise TypeError(f"{error}: pass an example or a tf.TensorSpec for each input") from error
+
+
+def _add_signature(meta: MetaGraphDef, function: Any) -> None:
+    signature = meta.signature_def["serving_default"]
+    captured = {tensor.name for tensor in function.graph.internal_captures}
+    inputs = {tensor.op.name: tensor for tensor in function.inputs if tensor.name not in captured}
+    outputs = {f"output_{index}": tensor for index, tensor in enumerate(function.outputs)}
+    for ports, tensors in (signature.inputs, inputs), (signature.outputs, outputs):
+        for key, tensor in tensors.items():
+            ports[key].name = tensor.name
+            ports[key].dtype = tensor.dtype.as_datatype_enum
+            ports[key].tensor_shape.CopyFrom(tensor.shape.as_proto())
+
+
+class _Captures:
+    """Turns the placeholders for what a function captured into variables and constants."""
+
+    def __init__(self, meta: MetaGraphDef) -> None:
+        self._meta = meta
+        self._graph: GraphDef = meta.graph_def
+        self._nodes = {node.name: node for node in self._graph.node}
+        self._handles: dict[int, str] = {}
+
+    def add(self, function: Any, weights: Iterable[Any] | None) -> None:
+        """With a Keras model's weights, any other variable is state such as a random seed."""
+        for weight in weights or ():
+            self._add_variable(weight, "model_variables")
+        for variable in function.variables:
+            self._add_variable(variable, "variables" if weights is None else "local_variables")
+        for outside, inside in function.graph.captures:
+            node = self._nodes[inside.op.name]
+            if id(outside) in self._handles:
+                node.op = "Identity"
+                node.input.append(self._handles[id(outside)])
+                node.attr["T"].type = node.attr.pop("dtype").type
+                node.attr.pop("shape", None)
+            elif node.op == "Placeholder" and outside.dtype not in (tf.resource, tf.variant):
+                _make_constant(node, outside)
+
+    def _add_variable(self, variable: Any, collection: str) -> None:
+        if id(variable.handle) in self._handles:
+            return
+        name = path = getattr(variable, "path", None) or variable.name.removesuffix(":0")
+        while name in self._nodes:
+            name = f"{path}_{len(self._nodes)}" if name == path else f"{name}_"
+        node = self._nodes[name] = self._graph.node.add(name=name, op="VarHandleOp")
+        node.attr["dtype"].type = tf.as_dtype(variable.dtype).as_datatype_enum
+        node.attr["shape"].shape.CopyFrom(tf.TensorShape(variable.shape).as_proto())
+        self._handles[id(variable.handle)] = name
+        for key in collection, *(["trainable_variables"] if variable.trainable else []):
+            self._meta.collection_def[key].node_list.value.append(name)
+
+
+def _make_constant(node: NodeDef, tensor: Any) -> None:
+    node.op = "Const"
+    node.attr.pop("shape", None)
+    value = node.attr["value"].tensor
+    if tensor.shape.num_elements() <= _MOST_KEPT_ELEMENTS:
+        value.CopyFrom(tf.make_tensor_proto(tensor.numpy()))
+    else:
+        value.dtype = tensor.dtype.as_datatype_enum
+        value.tensor_shape.CopyFrom(tensor.shape.as_proto())
