@@ -9,14 +9,15 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-const diffHelp = `A and B are two models, checkpoints or profiles; the flags apply to both.
+const diffHelp = `A and B are two models, checkpoints, profiles or traces; the flags apply to both.
 Join files that belong together with commas: graph.pb,run.pb.
 
 A budget names a total of the summary. If one is broken, the exit status is 3:
   macs=5%            may grow by at most 5%
   params=100K        may grow by at most 100,000
   memory=max:64MiB   may be at most 64 MiB
-An unknown total fails its budget, as does a lower bound that settles nothing.`
+An unknown total fails its budget, as does a lower bound that settles nothing.
+A trace's step time that grew by no more than its noise passes, with a warning.`
 
 func newDiffCommand() *cobra.Command {
 	r := newReportCommand(subject.Diff, "Say what changed from A to B, and hold it to budgets", diffHelp,

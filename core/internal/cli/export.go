@@ -12,8 +12,9 @@ import (
 )
 
 const exportHelp = `pprof gets every figure that adds up, with name scopes as the call stack.
-Perfetto gets a step of a profile at its real times. A model has none, so it
-gets a flame chart in which length stands for a figure.
+Perfetto gets every event of a trace, or those of --step, --steps or --time;
+or a step of a profile at its real times. A model has no times, so it gets
+a flame chart in which length stands for a figure.
 
 ` + inputHelp
 

@@ -18,7 +18,8 @@ import (
 )
 
 const inputHelp = "INPUT is recognised by its content: a SavedModel, GraphDef, .meta file or\n" +
-	"checkpoint; a saved profile; or a graph with RunMetadata files and an op log."
+	"checkpoint; a saved profile; a graph with RunMetadata files and an op log; or\n" +
+	"a trace: .xplane.pb files, their folder, or a logdir for its latest run."
 
 // inputFlags say what to open and how to analyse it.
 type inputFlags struct {
@@ -27,6 +28,7 @@ type inputFlags struct {
 	checkpoint             string
 	step                   int64
 	model                  cost.Options
+	trace                  subject.TraceOptions
 	shapes, outputs, trips []string
 
 	inMemory []subject.Input
@@ -52,7 +54,10 @@ func (f *inputFlags) addAnalysisTo(flags *pflag.FlagSet) {
 	addList(flags, &f.model.Tags, "tags", "the tags of a SavedModel's graph (default serve)")
 	flags.StringArrayVar(&f.trips, "trips", nil, "the trips of loops that the data ends, as `[LOOP=]N`")
 	flags.BoolVar(&f.model.Backward, "backward", false, "count a training graph's backward pass too")
-	flags.Int64Var(&f.step, "step", -1, "the step of a profile; -1 for the mean")
+	flags.Int64Var(&f.step, "step", -1, "one step of a profile or a trace; -1 for all")
+	flags.StringVar(&f.trace.Steps, "steps", "", "only these steps of a trace, as `FIRST:LAST`; either may be left out")
+	flags.StringVar(&f.trace.Time, "time", "", "only this time of a trace, as `FROM:TO`, such as 10ms:1.5s")
+	flags.StringVar(&f.trace.Side, "side", "", "a trace's ops on the `host` or on the device (default device, if any ran there)")
 }
 
 // namesInput reports whether an argument is one of the flags that name files.
@@ -115,7 +120,7 @@ func (f *inputFlags) checkTarget(path string, args []string) error {
 }
 
 func (f *inputFlags) options() (subject.Options, error) {
-	options := subject.Options{Model: f.model, Checkpoint: f.checkpoint}
+	options := subject.Options{Model: f.model, Trace: f.trace, Checkpoint: f.checkpoint}
 	if f.flags.Changed("batch") && f.model.Batch < 1 {
 		return options, misusef("--batch must be 1 or more, not %d", f.model.Batch)
 	}

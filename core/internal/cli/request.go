@@ -53,7 +53,8 @@ func (r *reportCommand) addFormats() {
 }
 
 func (r *reportCommand) addGrouping() {
-	r.Flags().StringVar(&r.request.By, "by", "", "the `rows`: layer, node, op or weight of a model; node, op, scope, device or line of a profile")
+	r.Flags().StringVar(&r.request.By, "by", "", "the `rows`: layer, node, op or weight of a model; node, op, scope, device or line of a profile;\n"+
+		"op, type, scope, hlo, kernel, event, step, owner or host of a trace")
 	r.Flags().IntVar(&r.request.Depth, "depth", 0, "merge the rows whose names agree in the first `N` parts")
 }
 

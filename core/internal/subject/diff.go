@@ -79,6 +79,8 @@ func verdictWarning(verdict *breakdown.Verdict) string {
 	switch known := verdict.Total.After.Known() && verdict.Limit.Known(); {
 	case verdict.Outcome == breakdown.Over:
 		return "over budget: " + verdict.Reason()
+	case verdict.Outcome == breakdown.Noise:
+		return "noise hides whether a budget is kept: " + verdict.Reason() + "; capture more steps to settle it"
 	case verdict.Outcome == breakdown.Undecided && known:
 		return "a lower bound cannot settle a budget: " + verdict.Reason() + "; --accept-lower-bounds compares what was counted"
 	case verdict.Outcome == breakdown.Undecided:

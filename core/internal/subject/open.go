@@ -61,7 +61,7 @@ func Paths(paths ...string) []Input {
 type loader func([]Input) (analyser, error)
 
 // loaders are tried in order. The last takes whatever is left, or says what it is not.
-func loaders() []loader { return []loader{loadModel, loadProfile} }
+func loaders() []loader { return []loader{loadTrace, loadModel, loadProfile} }
 
 func nameOf(paths []string) string {
 	const mostNamed = 3
@@ -74,7 +74,7 @@ func nameOf(paths []string) string {
 // Open recognises inputs that belong together by their content, reads them and analyses them.
 func Open(inputs []Input, options Options) (*Subject, error) {
 	if len(inputs) == 0 {
-		return nil, misusef("name an input: a model, a checkpoint or a profile")
+		return nil, misusef("name an input: a model, a checkpoint, a profile or a trace")
 	}
 	inputs = slices.Clone(inputs)
 	defer closeAll(inputs)

@@ -28,8 +28,10 @@ func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format
 type Options struct {
 	// Model says how to call a model.
 	Model cost.Options
-	// Step picks one step of a profile. Nil, like a negative one, stands for the mean.
+	// Step picks one step of a profile or a trace. Nil, like a negative one, stands for the mean.
 	Step *int64
+	// Trace says which part of a trace to look at.
+	Trace TraceOptions
 	// Checkpoint is where the views find the values of variables, if not with the model.
 	Checkpoint string
 }
@@ -64,6 +66,9 @@ func (s *Subject) With(options Options) (*Subject, error) {
 	source, err := s.analyse(s.name, options)
 	if err != nil {
 		return nil, err
+	}
+	if _, isTrace := source.(*traceSource); !isTrace && options.Trace != (TraceOptions{}) {
+		return nil, misusef("%s is no trace; drop --side, --steps and --time", s.name)
 	}
 	return &Subject{source, s.name, options, s.analyse}, nil
 }

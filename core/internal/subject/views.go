@@ -61,6 +61,9 @@ func (s *Subject) graph(asked Report) (*graphOfNodes, error) {
 	if !hasViews {
 		return nil, fmt.Errorf("a %s has no graph of nodes, which %s needs; try summary or top", s.Summary().Kind, asked)
 	}
+	if _, isTrace := source.(*traceSource); isTrace && (asked == Report(view.Code) || asked == Report(view.Graph)) {
+		return nil, fmt.Errorf("%s needs a graph's edges or call stacks, which a trace does not hold; try summary, top, scope or op", asked)
+	}
 	graph, err := source.graph()
 	if err == nil && graph.Profile().IsStatic() && (asked == Advise || asked == Report(view.Code)) {
 		err = fmt.Errorf("%s needs a traced run and its call stacks, which a %s does not hold; try summary, top or scope", asked, s.Summary().Kind)
@@ -76,6 +79,9 @@ func (s *Subject) writeView(destination io.Writer, request *Request) (Outcome, e
 	message := proto.CloneOf(request.View)
 	if s.options.Step != nil {
 		message.Step = *s.options.Step
+	}
+	if _, isTrace := s.Source.(*traceSource); isTrace {
+		fitToTrace(message)
 	}
 	if len(message.Select) == 0 {
 		message.Select = s.usualColumns(graph.Profile())
@@ -122,7 +128,7 @@ func (g *graphOfNodes) checkFigures(options *view.Options, output profiler.Outpu
 // advice says why a view may not show what the user hoped for.
 func (g *graphOfNodes) advice(request *Request, options *view.Options, output profiler.Output) (warnings []string) {
 	isText := request.Format == Text || request.Format == Plain
-	if isText && len(request.View.Select) == 0 && output.Kind == profiler.Stdout && len(g.Profile().Steps()) > 0 {
+	if isText && !options.Selects(model.Micros.String()) && len(request.View.Select) == 0 && output.Kind == profiler.Stdout && len(g.Profile().Steps()) > 0 {
 		warnings = append(warnings, "this shows parameters only; add --select micros,bytes --order-by micros for time and memory")
 	}
 	if options.Selects(view.SelectTensorValue) && (g.bundle == nil || view.Kind(request.Report).Groups()) {
@@ -155,6 +161,9 @@ func (g *graphOfNodes) write(destination io.Writer, request *Request, options *v
 }
 
 func (s *Subject) writeAdvice(destination io.Writer, request *Request) (Outcome, error) {
+	if source, isTrace := s.Source.(*traceSource); isTrace {
+		return source.writeAdvice(destination, request)
+	}
 	opened, err := s.graph(request.Report)
 	if err != nil {
 		return Outcome{}, err

@@ -19,6 +19,8 @@ type Outcome string
 const (
 	Within Outcome = "within"
 	Over   Outcome = "over"
+	// Noise is for a total that grew beyond its budget, but by no more than chance explains. It passes.
+	Noise Outcome = "noise"
 	// Undecided is for a total that is unknown, or a lower bound that settles nothing.
 	Undecided Outcome = "undecided"
 )
@@ -50,7 +52,11 @@ func (v *Verdict) Reason() string {
 	if amount == limit && value.Amount != v.Limit.Amount {
 		amount, limit = units.Full(value.Amount), units.Full(v.Limit.Amount)
 	}
-	return fmt.Sprintf("%s is %s, and the limit is %s", v.Total.Key, value.Mark(amount), v.Limit.Mark(limit))
+	reason := fmt.Sprintf("%s is %s, and the limit is %s", v.Total.Key, value.Mark(amount), v.Limit.Mark(limit))
+	if v.Outcome == Noise {
+		reason += ", but chance explains a change of up to " + unit.Short(v.Total.Margin)
+	}
+	return reason
 }
 
 const budgetForms = "write NAME=5% or NAME=1.5M for the most that a total may grow, or NAME=max:4G for the most that it may be"
@@ -74,7 +80,11 @@ func (d *Diff) Check(budget string, acceptBounds bool) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, fmt.Errorf("the budget %.80q is malformed: %w; %s", budget, err, budgetForms)
 	}
-	return Verdict{budget, total, limit, judge(total.After, limit, acceptBounds)}, nil
+	outcome := judge(total.After, limit, acceptBounds)
+	if outcome == Over && total.IsNoise() && total.Before.Amount <= limit.Amount && !strings.Contains(allowance, "max:") {
+		outcome = Noise
+	}
+	return Verdict{budget, total, limit, outcome}, nil
 }
 
 func (t *TotalChange) limit(allowance string) (Value, error) {
@@ -119,5 +129,5 @@ func judge(value, limit Value, acceptBounds bool) Outcome {
 
 // Fails reports whether any budget is not known to be kept.
 func (c *Comparison) Fails() bool {
-	return slices.ContainsFunc(c.Verdicts, func(verdict Verdict) bool { return verdict.Outcome != Within })
+	return slices.ContainsFunc(c.Verdicts, func(verdict Verdict) bool { return verdict.Outcome != Within && verdict.Outcome != Noise })
 }

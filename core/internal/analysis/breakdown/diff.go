@@ -2,6 +2,7 @@ package breakdown
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -47,7 +48,20 @@ type TextChange struct{ Label, Before, After string }
 type TotalChange struct {
 	Metric
 	Change
+	// Margin is the largest change that the noise of the two measurements explains.
+	Margin int64
 }
+
+// IsNoise reports whether the total changed, but by no more than chance explains.
+func (t *TotalChange) IsNoise() bool { return withinMargin(t.Change, t.Margin) }
+
+func withinMargin(change Change, margin int64) bool {
+	delta := change.Delta().Amount
+	return delta != 0 && -margin <= delta && delta <= margin
+}
+
+// jointMargin is that of the difference of two independent measurements.
+func jointMargin(a, b int64) int64 { return int64(min(math.Hypot(float64(a), float64(b)), 1<<62)) }
 
 // Compare lines up two summaries of one kind.
 func Compare(before, after *Summary) (*Diff, error) {
@@ -58,7 +72,8 @@ func Compare(before, after *Summary) (*Diff, error) {
 	diff := &Diff{Before: before, After: after}
 	for _, total := range slices.Concat(after.Totals, before.Totals) {
 		if !slices.ContainsFunc(diff.Totals, func(known TotalChange) bool { return known.Key == total.Key }) {
-			diff.Totals = append(diff.Totals, TotalChange{total.Metric, Change{before.total(total.Key), after.total(total.Key)}})
+			earlier, later := before.total(total.Key), after.total(total.Key)
+			diff.Totals = append(diff.Totals, TotalChange{total.Metric, Change{earlier.Value, later.Value}, jointMargin(earlier.Margin, later.Margin)})
 		}
 	}
 	seen := map[string]bool{}
@@ -74,13 +89,13 @@ func Compare(before, after *Summary) (*Diff, error) {
 	return diff, nil
 }
 
-func (s *Summary) total(key string) Value {
+func (s *Summary) total(key string) Total {
 	for _, total := range s.Totals {
 		if total.Key == key {
-			return total.Value
+			return total
 		}
 	}
-	return Value{Certainty: Unknown}
+	return Total{Value: Value{Certainty: Unknown}}
 }
 
 func (s *Summary) fact(label string) string {

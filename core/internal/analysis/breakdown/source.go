@@ -45,6 +45,8 @@ type Summary struct {
 	Warnings []string
 	// Notes say what was assumed, and how to change it. Like Warnings, they are whole sentences.
 	Notes []string
+	// Advice says what to change in the job or the model, in whole sentences.
+	Advice []string
 	// Hints say what to try next.
 	Hints []Hint
 	// Data has the kind's further keys of the JSON summary.
@@ -63,6 +65,8 @@ type Total struct {
 	Value
 	// Remark qualifies the figure in a few words. It may be empty.
 	Remark string
+	// Margin is how far a measured Amount may be off by chance: half of its 95% confidence interval.
+	Margin int64
 }
 
 // A Hint is a command to run on the same input.

@@ -16,6 +16,8 @@ type Table struct {
 	Totals []Value
 	// Ranking indexes the Metrics that say what costs most. Later ones break ties. It is never empty.
 	Ranking []int
+	// PerStep, unless it is nil, returns the table that a diff takes instead, so that runs of any length compare.
+	PerStep func() *Table
 }
 
 // A Column is something that describes a row without being a figure, such as its op or shape.
@@ -35,6 +37,8 @@ type Row struct {
 	Cells []any
 	// Values has an entry for each metric. They are the row's own: no other row includes them.
 	Values []Value
+	// Margin is that of the first value, as in a Total.
+	Margin int64
 }
 
 // MaxPathParts bounds the depth of a name. Its last part keeps any further slashes.
@@ -110,6 +114,7 @@ func (t *Table) Group(grouping Grouping, columns []Column, nameOf func(row int) 
 		grouped.Rows[group].Name = name
 		for position, i := range members[group] {
 			t.foldInto(grouped.Rows[group].Values, &t.Rows[i], position == 0)
+			grouped.Rows[group].Margin = jointMargin(grouped.Rows[group].Margin, t.Rows[i].Margin)
 		}
 	}
 	return grouped, members
@@ -127,6 +132,9 @@ func (t *Table) ToDepth(depth int) *Table {
 		if len(rows) == 1 {
 			grouped.Rows[group].Cells = t.Rows[rows[0]].Cells
 		}
+	}
+	if t.PerStep != nil {
+		grouped.PerStep = func() *Table { return t.PerStep().ToDepth(depth) }
 	}
 	return grouped
 }

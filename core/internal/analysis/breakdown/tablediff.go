@@ -20,8 +20,8 @@ type TableDiff struct {
 	Layout *Table
 	// Rows are those that differ: in the later table's order, then the removed ones.
 	Rows []RowChange
-	// Unchanged counts the others.
-	Unchanged int
+	// Noisy counts the rows that differ by no more than chance explains, and Unchanged the others.
+	Noisy, Unchanged int
 }
 
 // A RowChange is a row that differs in a figure or in a cell that is no Detail.
@@ -37,6 +37,9 @@ type RowChange struct {
 
 // CompareTables matches the rows of two tables of one grouping by name.
 func CompareTables(before, after *Table) *TableDiff {
+	if before.PerStep != nil && after.PerStep != nil {
+		before, after = before.PerStep(), after.PerStep()
+	}
 	before = before.narrowedTo(after)
 	after = after.narrowedTo(before)
 	diff := &TableDiff{Layout: &Table{Grouping: after.Grouping, Columns: after.Columns, Metrics: after.Metrics, Ranking: after.Ranking}}
@@ -52,7 +55,9 @@ func CompareTables(before, after *Table) *TableDiff {
 			continue
 		}
 		delete(unmatched, row.Name)
-		if cells := after.cellChanges(earlier, &row); cells != nil || !slices.Equal(earlier.Values, row.Values) {
+		if margin := jointMargin(earlier.Margin, row.Margin); margin > 0 && withinMargin(Change{earlier.Values[0], row.Values[0]}, margin) {
+			diff.Noisy++
+		} else if cells := after.cellChanges(earlier, &row); cells != nil || !slices.Equal(earlier.Values, row.Values) {
 			diff.add(row, Changed, earlier.Values, row.Values, cells)
 		} else {
 			diff.Unchanged++
@@ -103,7 +108,7 @@ func (t *Table) narrowedTo(other *Table) *Table {
 	narrow.Rows = narrow.NewRows(len(t.Rows))
 	for i, row := range t.Rows {
 		blank := narrow.Rows[i]
-		narrow.Rows[i] = Row{row.Name, row.Stack, pick(blank.Cells[:0], row.Cells, columns), pick(blank.Values[:0], row.Values, metrics)}
+		narrow.Rows[i] = Row{row.Name, row.Stack, pick(blank.Cells[:0], row.Cells, columns), pick(blank.Values[:0], row.Values, metrics), 0}
 	}
 	return narrow
 }

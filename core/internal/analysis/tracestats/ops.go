@@ -215,7 +215,7 @@ func (c *opCounter) addParts(plane *trace.Plane, tallies []tally) {
 			p.OpName = trace.OpName{Name: kind.HLO, Type: cmp.Or(kind.Category, trace.UnknownType)}
 		}
 		p.Times.add(sums.Times)
-		p.Eager, p.Cost = p.Eager || kind.Eager, sumCosts(p.Cost, costOf(kind, sums.leaves))
+		p.Eager, p.Cost = p.Eager || kind.Eager, SumCosts(p.Cost, costOf(kind, sums.leaves))
 		c.CountsAllocations = c.CountsAllocations || kind.Name == "MemoryAllocation"
 	}
 }
@@ -235,7 +235,8 @@ func costOf(kind *trace.Kind, runs int64) trace.Cost {
 	return cost
 }
 
-func sumCosts(a, b trace.Cost) trace.Cost {
+// SumCosts returns the cost of two things together.
+func SumCosts(a, b trace.Cost) trace.Cost {
 	return trace.Cost{FLOPs: model.Sum(a.FLOPs, b.FLOPs), Bytes: model.Sum(a.Bytes, b.Bytes), Origin: max(a.Origin, b.Origin)}
 }
 
@@ -250,7 +251,7 @@ func (c *opCounter) foldParts() {
 		}
 		op.Transfers = p.Transfers && (isNew || op.Transfers)
 		op.Times.add(Times{max(p.Occurrences-op.Occurrences, 0), p.TotalPicos, p.SelfPicos})
-		op.Eager, op.Cost = op.Eager || p.Eager, sumCosts(op.Cost, p.Cost)
+		op.Eager, op.Cost = op.Eager || p.Eager, SumCosts(op.Cost, p.Cost)
 		if p.Name == "" {
 			callsFunction = callsFunction || strings.HasPrefix(op.Type, "__inference_") || op.Type == "_XlaRun" || op.Type == "XlaLaunch"
 			continue

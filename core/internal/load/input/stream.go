@@ -139,6 +139,19 @@ func (s *Stream) ReadAll() ([]byte, error) {
 	return data, withoutPath(err)
 }
 
+// Seekable returns the content for reading in any order, of which nothing must have been read yet.
+// Only that of a pipe or a gzip file is loaded. Of a truncated gzip file it returns what is there.
+func (s *Stream) Seekable() (content io.ReaderAt, size int64, err error) {
+	if content, ok := s.seekable.(io.ReaderAt); ok {
+		return content, s.Size, nil
+	}
+	data, err := ReadStream(s.Reader)
+	if err != nil && (len(data) == 0 || !errors.Is(err, io.ErrUnexpectedEOF)) {
+		return nil, 0, s.unreadable(err)
+	}
+	return bytes.NewReader(data), int64(len(data)), nil
+}
+
 // ReadStream reads a source of unknown size to its end, or to MaxStreamBytes.
 func ReadStream(source io.Reader) ([]byte, error) {
 	const zeroBytes = 16

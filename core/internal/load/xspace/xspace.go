@@ -69,7 +69,7 @@ func Read(sources []Source, options Options) *trace.Trace {
 		}
 		taken[host.Name] = true
 		loaded.Hosts, loaded.Warnings = append(loaded.Hosts, host), append(loaded.Warnings, h.warnings()...)
-		loaded.Incomplete = loaded.Incomplete || h.file.fault != nil
+		loaded.Incomplete = loaded.Incomplete || h.file.fault != nil || h.source.Size == 0
 		readers[i] = nil
 	}
 	return loaded

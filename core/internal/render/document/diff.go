@@ -21,7 +21,7 @@ func OfComparison(comparison *breakdown.Comparison, warnings []string) Report {
 		table.Object{}.With("kind", comparison.After.Kind).With("before", comparison.Before.Name).With("after", comparison.After.Name).
 			With("facts", facts).With("totals", totalChanges(comparison.Totals)).With("budgets", budgets).With("over_budget", comparison.Fails()).
 			With("by", comparison.Table.Layout.Grouping.Name).With("changed_rows", len(comparison.Table.Rows)).
-			With("unchanged_rows", comparison.Table.Unchanged).With("rows", rows).With("warnings", warnings),
+			With("noisy_rows", comparison.Table.Noisy).With("unchanged_rows", comparison.Table.Unchanged).With("rows", rows).With("warnings", warnings),
 		rows,
 	}
 }
@@ -35,6 +35,7 @@ func totalChanges(totals []breakdown.TotalChange) (object table.Object) {
 		object = object.With(total.Key, table.Object{}.
 			With("before", number(&total.Metric, total.Before)).With("after", number(&total.Metric, total.After)).
 			With("change", number(&total.Metric, total.Delta())).With("percent", percent).
+			With("margin", number(&total.Metric, breakdown.Value{Amount: total.Margin})).With("noise", total.IsNoise()).
 			With("before_certainty", certainty(total.Before)).With("after_certainty", certainty(total.After)))
 	}
 	return object

@@ -34,6 +34,7 @@ type section struct {
 func WritePage(destination io.Writer, source breakdown.Source) error {
 	summary := source.Summary()
 	p := page{title: summary.Name, kind: summary.Kind, facts: summary.Facts, cards: cardsOf(summary.Totals)}
+	p.add(section{id: "advice", title: "Advice", remarks: summary.Advice})
 	p.add(warningsSection(summary.Warnings), notesSection(summary.Notes), mapSection(source.Table(breakdown.Finest(source))))
 	p.add(seriesSections(source.Series())...)
 	p.add(tableSection(source))

@@ -23,7 +23,7 @@ type card struct {
 func cardsOf(totals []breakdown.Total) (cards []card) {
 	for _, total := range totals {
 		c := card{title: total.Title, amount: total.Format(total.Value), minor: total.Detail}
-		if exact := total.Mark(digits(total.Unit, total.Amount)); exact != c.amount {
+		if exact := total.Mark(digits(total.Unit, total.Amount)); exact != c.amount && total.Unit != units.Picoseconds {
 			c.details = append(c.details, exact)
 		}
 		if total.Remark != "" {
@@ -38,9 +38,14 @@ func cardsOfDiff(totals []breakdown.TotalChange) (cards []card) {
 	for _, total := range totals {
 		c := card{title: total.Title, amount: total.Format(total.After), details: []string{"unchanged"}, minor: total.Detail}
 		switch delta := total.Delta(); {
+		case total.IsNoise():
+			c.details = []string{"from " + total.Format(total.Before), "within the noise of ±" + total.Unit.Short(total.Margin)}
 		case delta.Amount != 0:
 			c.change, c.trend = changeInWords(total)
 			c.details = []string{"from " + total.Format(total.Before), delta.Mark(signed(delta, digits(total.Unit, delta.Amount)))}
+			if total.Unit == units.Picoseconds {
+				c.details[1] = delta.Mark(signed(delta, total.Unit.Short(delta.Amount)))
+			}
 		case total.Changed():
 			c.details = []string{"was " + total.Format(total.Before)}
 		case !total.After.Complete():

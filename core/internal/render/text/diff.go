@@ -38,7 +38,7 @@ func headed(title string, c *column) *column {
 }
 
 func (p *page) totalChanges(totals []breakdown.TotalChange) {
-	titles, percents := headed("", &column{}), headed("", &column{right: true})
+	titles, percents, margins := headed("", &column{}), headed("", &column{right: true}), headed("", &column{spare: spareBar})
 	before, after, deltas := headed("Before", &column{right: true}), headed("After", &column{right: true}), headed("Change", &column{right: true})
 	for _, total := range totals {
 		if total.Detail {
@@ -47,10 +47,17 @@ func (p *page) totalChanges(totals []breakdown.TotalChange) {
 		titles.add(plain, total.Title)
 		before.add(plain, total.Format(total.Before))
 		after.add(plain, total.Format(total.After))
-		deltas.add(inkOf(total.Change), delta(&total.Metric, total.Change))
-		percents.add(inkOf(total.Change), percent(total.Change))
+		color, margin := inkOf(total.Change), ""
+		if total.IsNoise() {
+			color, margin = dim, "within the noise of ±"+total.Unit.Short(total.Margin)
+		} else if total.Margin > 0 {
+			margin = "beyond the noise of ±" + total.Unit.Short(total.Margin)
+		}
+		deltas.add(color, delta(&total.Metric, total.Change))
+		percents.add(color, percent(total.Change))
+		margins.add(dim, margin)
 	}
-	p.grid(indent, grid{titles, before, after, deltas, percents})
+	p.grid(indent, grid{titles, before, after, deltas, percents, margins})
 }
 
 func inkOf(change breakdown.Change) ink {
@@ -81,7 +88,10 @@ func percent(change breakdown.Change) string {
 
 func (p *page) rowChanges(comparison *breakdown.Comparison) {
 	table, layout := comparison.Table, comparison.Table.Layout
-	if len(table.Rows) == 0 {
+	if len(table.Rows) == 0 && table.Noisy > 0 {
+		p.line(plain, "No "+layout.Grouping.Name+" changed by more than its noise.")
+		return
+	} else if len(table.Rows) == 0 {
 		p.line(plain, "No "+layout.Grouping.Name+" changed.")
 		return
 	}
@@ -122,6 +132,9 @@ func census(table *breakdown.TableDiff) string {
 			parts = append(parts, units.Full(counts[status])+" "+string(status))
 		}
 	}
+	if table.Noisy > 0 {
+		parts = append(parts, units.Full(int64(table.Noisy))+" within their noise")
+	}
 	return fmt.Sprintf("%ss: %s, %s the same", capitalized(table.Layout.Grouping.Name), strings.Join(parts, ", "), units.Full(int64(table.Unchanged)))
 }
 
@@ -149,7 +162,7 @@ func (p *page) verdicts(verdicts []breakdown.Verdict) {
 	}
 	outcomes, budgets, reasons := &column{}, &column{}, &column{}
 	for _, verdict := range verdicts {
-		color := map[breakdown.Outcome]ink{breakdown.Within: green, breakdown.Over: red, breakdown.Undecided: yellow}[verdict.Outcome]
+		color := map[breakdown.Outcome]ink{breakdown.Within: green, breakdown.Over: red, breakdown.Undecided: yellow, breakdown.Noise: yellow}[verdict.Outcome]
 		outcomes.add(color, string(verdict.Outcome))
 		budgets.add(plain, verdict.Budget)
 		reasons.add(plain, verdict.Reason())

@@ -22,6 +22,7 @@ func Summary(summary *breakdown.Summary, highlights []*breakdown.Ranking, spell 
 	for _, ranking := range highlights {
 		p.highlight(ranking)
 	}
+	p.section(bold, "Advice", firstSentences(summary.Advice))
 	p.section(yellow, "Warnings", firstSentences(summary.Warnings))
 	p.section(bold, "Notes", firstSentences(summary.Notes))
 	if spell != nil {
@@ -95,4 +96,13 @@ func (p *page) hints(hints []breakdown.Hint, spell func(breakdown.Hint) string) 
 	p.gap()
 	p.line(bold, "Next")
 	p.grid(indent, grid{commands, purposes})
+}
+
+// Advice returns a summary's advice alone.
+func Advice(sentences []string, style Style) []byte {
+	p := page{Style: style}
+	if p.section(bold, "Advice", sentences); len(sentences) == 0 {
+		p.line(plain, "Nothing stands out; top shows where the time goes.")
+	}
+	return p.b
 }

@@ -103,6 +103,9 @@ func bar(fraction float64) string {
 
 // figure leaves an exact zero as a dash, so that the other figures of a column stand out.
 func figure(metric *breakdown.Metric, value breakdown.Value) string {
+	if metric.Fold == breakdown.None && !value.Known() {
+		return ""
+	}
 	if value == (breakdown.Value{}) {
 		return "-"
 	}

@@ -1,0 +1,126 @@
+package describe
+
+import (
+	"slices"
+	"sync"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/units"
+)
+
+// The groupings that only traces have.
+const (
+	byType   = "type"
+	byHLO    = "HLO op"
+	byKernel = "kernel"
+	byEvent  = "event"
+	byStep   = "step"
+	byOwner  = "owner"
+	byHost   = "host"
+)
+
+// A Trace describes a capture.
+type Trace struct {
+	name     string
+	analysis *tracestats.Analysis
+	// side is the one shown, and asked the one that the user named, if any.
+	side, asked tracestats.Side
+	part        string
+	summary     func() *breakdown.Summary
+}
+
+// NewTrace shows one side's ops, by default the main side's. The part says in a few words how the trace was cut, if it was.
+func NewTrace(name string, analysis *tracestats.Analysis, side tracestats.Side, part string) *Trace {
+	t := &Trace{name: name, analysis: analysis, side: side, asked: side, part: part}
+	if side == "" {
+		t.side = analysis.MainSide()
+	}
+	t.summary = sync.OnceValue(t.summarize)
+	return t
+}
+
+// Analysis returns what is described.
+func (t *Trace) Analysis() *tracestats.Analysis { return t.analysis }
+
+// Summary implements breakdown.Source.
+func (t *Trace) Summary() *breakdown.Summary { return t.summary() }
+
+func (t *Trace) ops() *tracestats.Ops { return t.analysis.Ops(t.side) }
+
+// Groupings implements breakdown.Source. Without ops, as in a trace of annotations only, events come first.
+func (t *Trace) Groupings() (groupings []breakdown.Grouping) {
+	hasOps := len(t.ops().Framework) > 0
+	add := func(has bool, name string, aliases ...string) {
+		if has {
+			groupings = append(groupings, breakdown.Grouping{Name: name, Aliases: aliases, Finest: groupings == nil})
+		}
+	}
+	add(hasOps, byOp, byNode)
+	add(hasOps, byType, "op type")
+	add(hasOps, byScope, byLayer)
+	add(len(t.ops().HLO) > 0, byHLO, "hlo", "roofline")
+	add(true, byEvent, "annotation", "function", byOp)
+	add(len(t.analysis.Kernels()) > 0, byKernel)
+	add(len(t.analysis.List) > 0, byStep)
+	add(len(t.analysis.Allocators()) > 0, byOwner, "memory", "allocation")
+	add(len(t.analysis.Trace.Hosts) > 1, byHost)
+	return groupings
+}
+
+// Table implements breakdown.Source.
+func (t *Trace) Table(grouping breakdown.Grouping) *breakdown.Table {
+	var table *breakdown.Table
+	switch grouping.Name {
+	case byStep:
+		table = t.stepTable()
+	case byOwner:
+		table = t.ownerTable()
+	case byHost:
+		table = t.hostTable()
+	default:
+		table = t.timeTable(t.analysis, grouping.Name)
+		if len(t.analysis.List) > 0 {
+			table.PerStep = func() *breakdown.Table { return t.perStep(grouping) }
+		}
+	}
+	table.Grouping = grouping
+	if t.analysis.Trace.Incomplete {
+		for m, metric := range table.Metrics {
+			if metric.Fold != breakdown.None {
+				table.Totals[m].Certainty = max(table.Totals[m].Certainty, breakdown.AtLeast)
+			}
+		}
+	}
+	return table
+}
+
+// Series returns the time of each step, and the memory in use in the fullest allocator.
+func (t *Trace) Series() (all []breakdown.Series) {
+	if steps := t.analysis.List; len(steps) > 1 {
+		all = append(all, breakdown.Series{
+			Metric: breakdown.Metric{Key: "step_us", Title: "Step time", Unit: units.Picoseconds, Fold: breakdown.None}, Axis: byStep,
+			Labels: each(steps, func(step tracestats.Step) string { return stepLabel(&step) }),
+			Values: each(steps, func(step tracestats.Step) float64 { return float64(step.Picos()) }),
+		})
+	}
+	if pools := t.analysis.Allocators(); len(pools) > 0 {
+		all = append(all, memorySeries(&pools[0]))
+	}
+	return all
+}
+
+// Fold returns the ops as a profile for TensorFlow's views: those of both sides, unless one was asked for.
+func (t *Trace) Fold() *model.Profile {
+	ops := map[tracestats.Side][]tracestats.Op{}
+	for _, side := range []tracestats.Side{tracestats.Host, tracestats.Device} {
+		if t.asked == "" || t.asked == side {
+			ops[side] = t.analysis.Ops(side).Framework
+		}
+	}
+	if len(ops[tracestats.Host])+len(ops[tracestats.Device]) == 0 {
+		ops[t.side] = slices.Clip(eventsAsOps(t.analysis, t.side))
+	}
+	return tracestats.Fold(ops, 0)
+}

@@ -1,0 +1,73 @@
+package describe
+
+import (
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
+)
+
+// poolName tells an allocator from all others. A TPU's has only a number.
+func (t *Trace) poolName(pool *tracestats.Allocator) string {
+	name := pool.Name
+	if strings.Trim(name, "0123456789") == "" {
+		name = "device " + name
+	}
+	if len(t.analysis.Trace.Hosts) > 1 {
+		name += " on " + pool.Host.Name
+	}
+	return name
+}
+
+// ownerTable divides the peak of the fullest allocator.
+func (t *Trace) ownerTable() *breakdown.Table {
+	pool := &t.analysis.Allocators()[0]
+	owners := pool.Owners()
+	table := &breakdown.Table{
+		Columns: []breakdown.Column{{Key: "allocator", Title: "Allocator"}, {Key: "shape", Title: "Largest buffer"}}, Ranking: []int{0},
+		Metrics: []breakdown.Metric{
+			{Key: "bytes", Title: "Held at peak", Aliases: []string{"memory", "size"}, Unit: units.Octets},
+			{Key: "buffers", Title: "Buffers", Unit: units.Things},
+		},
+	}
+	table.Rows = table.NewRows(len(owners))
+	names := uniqueNames{}
+	for i, owner := range owners {
+		row := &table.Rows[i]
+		row.Name, row.Cells[0], row.Cells[1] = names.take(owner.Op), t.poolName(pool), orNil(owner.Shape)
+		row.Values[0], row.Values[1] = breakdown.Exactly(owner.Bytes), breakdown.Exactly(owner.Buffers)
+	}
+	table.Totals = table.Fold(table.Rows)
+	return table
+}
+
+func memorySeries(pool *tracestats.Allocator) breakdown.Series {
+	return breakdown.Series{
+		Metric: breakdown.Metric{Key: "bytes_in_use", Title: "Memory in use", Unit: units.Octets, Fold: breakdown.Max}, Axis: "allocation",
+		Labels: each(pool.Events, func(event trace.MemoryEvent) string {
+			return strings.TrimSpace(units.Picoseconds.Short(event.AtPicos) + " " + pool.Plane.Texts[event.Op])
+		}),
+		Values: each(pool.Events, func(event trace.MemoryEvent) float64 { return float64(tracestats.InUse(&event)) }),
+	}
+}
+
+func (t *Trace) memoryTotal() breakdown.Total {
+	total := breakdown.Total{
+		Metric: breakdown.Metric{Key: "peak_memory_bytes", Title: "Peak memory", Aliases: []string{"memory", "peak"}, Unit: units.Octets, Fold: breakdown.Max},
+	}
+	pools := t.analysis.Allocators()
+	if len(pools) == 0 {
+		total.Detail, total.Certainty = true, breakdown.Unknown
+		return total
+	}
+	total.Value = breakdown.Bounded(pools[0].PeakBytes(), t.analysis.Trace.Incomplete)
+	total.Remark = "of " + units.Octets.Short(pools[0].CapacityBytes()) + ", in " + t.poolName(&pools[0])
+	return total
+}
+
+func (t *Trace) poolData(pool tracestats.Allocator) breakdown.Fields {
+	return breakdown.Fields{}.With("name", pool.Name).With("host", pool.Host.Name).With("peak_bytes", pool.PeakBytes()).
+		With("capacity_bytes", pool.CapacityBytes()).With("peak_at_us", float64(pool.Events[pool.Peak].AtPicos)/units.PicosPerMicro)
+}

@@ -1,0 +1,161 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
+)
+
+func (t *Trace) summarize() *breakdown.Summary {
+	advice := t.analysis.Advice()
+	return &breakdown.Summary{
+		Kind: "trace", Name: t.name, Facts: t.facts(), Totals: slices.Concat(t.stepTotals(), t.wholeTotals()),
+		Highlights: t.Groupings()[:1], Warnings: t.warnings(), Notes: t.notes(), Advice: advice, Hints: t.hints(),
+		Data: t.data().With("advice", append([]string{}, advice...)),
+	}
+}
+
+func (t *Trace) hostNames() []string {
+	return each(t.analysis.Trace.Hosts, func(host *trace.Host) string { return host.Name })
+}
+
+func (t *Trace) facts() (facts []breakdown.Fact) {
+	a := t.analysis
+	add := func(label, text string) {
+		if text != "" {
+			facts = append(facts, breakdown.Fact{Label: label, Text: text})
+		}
+	}
+	add("Hosts", some(t.hostNames(), mostListed))
+	add("Devices", t.devicesText())
+	add("Part", t.part)
+	add("Events", units.Full(a.Trace.EventCount())+" in "+units.Picoseconds.Short(a.Extent().Picos()))
+	if len(a.List) > 0 {
+		add("Steps", units.Full(int64(len(a.List)))+", "+string(a.Steps.Origin))
+		add("Input", map[tracestats.Verdict]string{
+			tracestats.NotInputBound: "not input-bound", tracestats.ModeratelyInputBound: "moderately input-bound",
+			tracestats.HighlyInputBound: "highly input-bound",
+			tracestats.UnknownVerdict:   `unknown; name the annotation that gets a batch "input"`,
+		}[a.Steps.InputBound()])
+	}
+	if len(a.Accelerators()) > 0 {
+		add("Ops", "those on the "+string(t.side))
+	}
+	return facts
+}
+
+func (t *Trace) devicesText() string {
+	planes := t.analysis.Accelerators()
+	if len(planes) == 0 {
+		return ""
+	}
+	device := planes[0].Device
+	text := fmt.Sprintf("%d × %s", len(planes), cmp.Or(device.Model, string(planes[0].Hardware)))
+	if device.PeakFLOPsPerSecond > 0 && device.PeakBytesPerSecond > 0 {
+		text += fmt.Sprintf(", each up to %sFLOP/s and %s/s", units.Things.Short(whole(device.PeakFLOPsPerSecond)), units.Octets.Short(whole(device.PeakBytesPerSecond)))
+	}
+	return text
+}
+
+// wholeTotals grow with the length of the capture, so beside step times they stay in the background.
+func (t *Trace) wholeTotals() []breakdown.Total {
+	a := t.analysis
+	hasSteps, ops := len(a.List) > 0, opsTable(t.ops().Framework, make([]breakdown.Column, 1))
+	duration := breakdown.Total{Metric: timeMetric("duration_us", "Duration"), Value: breakdown.Bounded(a.Extent().Picos(), a.Trace.Incomplete)}
+	self := breakdown.Total{
+		Metric: timeMetric("self_us", "Op time"), Value: breakdown.Bounded(ops.Totals[selfMetric].Amount, a.Trace.Incomplete),
+		Remark: "self time, summed over threads or devices",
+	}
+	duration.Detail, self.Detail = hasSteps, hasSteps || len(ops.Rows) == 0
+	totals := []breakdown.Total{duration, self, t.memoryTotal()}
+	if hlo := t.ops().HLO; len(hlo) > 0 {
+		var cost trace.Cost
+		for i := range hlo {
+			cost = tracestats.SumCosts(cost, hlo[i].Cost)
+		}
+		flops, _ := costValues(cost)
+		total := breakdown.Total{Metric: breakdown.Metric{Key: "flops", Title: "FLOPs", Unit: units.Things, Detail: !flops.Known()}, Value: flops}
+		if total.Remark = "of XLA's ops in all"; flops.Amount > 0 && a.Extent().Picos() > 0 {
+			total.Remark += ", or " + units.Things.Short(whole(1e12*float64(flops.Amount)/float64(a.Extent().Picos()))) + "FLOP/s"
+		}
+		totals = append(totals, total)
+	}
+	return totals
+}
+
+func (t *Trace) warnings() []string {
+	warnings := slices.Clone(t.analysis.Trace.Warnings)
+	switch {
+	case t.analysis.Trace.EventCount() == 0 && t.part == "" && !t.analysis.Trace.Incomplete:
+		warnings = append(warnings, "The trace has no events; capture while the job runs, with a host tracer level of 1 or more.")
+	case t.asked == tracestats.Device && len(t.ops().Framework) == 0:
+		warnings = append(warnings, "No op ran on a GPU or TPU; XLA's ops on a CPU are on the host's side.")
+	}
+	return warnings
+}
+
+func (t *Trace) notes() []string {
+	notes := slices.Clone(t.analysis.Trace.Notes)
+	if remark := t.analysis.Steps.Remark(); remark != "" && t.analysis.Trace.EventCount() > 0 {
+		notes = append(notes, remark)
+	}
+	if t.ops().XLAInsideOps {
+		notes = append(notes, "The self time of a compiled function's own row includes that of its XLA ops, which have rows too; --by hlo shows those alone.")
+	}
+	if t.ops().CountsAllocations {
+		notes = append(notes, "As in XProf, each allocation in an op's name counts as one of its runs on the host; --by event counts the op alone.")
+	}
+	return notes
+}
+
+func (t *Trace) hints() (hints []breakdown.Hint) {
+	purposes := map[string]string{
+		byHLO: "XLA's ops, with their rates", byKernel: "the GPU's kernels", byOwner: "who holds the memory at its peak", byHost: "the hosts side by side",
+	}
+	for _, grouping := range t.Groupings() {
+		if purpose := purposes[grouping.Name]; purpose != "" {
+			word := grouping.Name
+			if word == byHLO {
+				word = grouping.Aliases[0]
+			}
+			hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by " + word, Purpose: purpose})
+		}
+	}
+	if len(t.analysis.List) > 1 {
+		hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by step", Purpose: "the slowest steps"})
+	}
+	return append(hints, breakdown.Hint{Command: "report", Flags: "-o report.html", Purpose: "a page with a timeline"})
+}
+
+// data returns the keys of the JSON summary that are no totals. They are a promise: never rename one.
+func (t *Trace) data() breakdown.Fields {
+	a := t.analysis
+	spread, phases := tracestats.StepSpread(a.List), tracestats.Sum(a.List)
+	ofSteps := func(value float64) any {
+		if len(a.List) == 0 {
+			return nil
+		}
+		return value
+	}
+	return breakdown.Fields{}.
+		With("events", a.Trace.EventCount()).
+		With("steps", len(a.List)).
+		With("step_origin", string(a.Steps.Origin)).
+		With("step_min_us", ofSteps(spread.Min/units.PicosPerMicro)).
+		With("step_max_us", ofSteps(spread.Max/units.PicosPerMicro)).
+		With("step_deviation_us", ofSteps(spread.Deviation/units.PicosPerMicro)).
+		With("input_bound", string(a.Steps.InputBound())).
+		With("input_percent", ofSteps(100*phases.Share(tracestats.Input))).
+		With("side", string(t.side)).
+		With("hosts", t.hostNames()).
+		With("devices", each(a.Accelerators(), func(plane *trace.Plane) breakdown.Fields {
+			return breakdown.Fields{}.With("name", plane.Name).With("model", orNil(plane.Device.Model)).With("ran", tracestats.Ran(plane))
+		})).
+		With("allocators", each(a.Allocators(), t.poolData)).
+		With("complete", !a.Trace.Incomplete)
+}

@@ -1,0 +1,237 @@
+package describe
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
+)
+
+// The metrics that every table of times starts with.
+const (
+	occurrencesMetric = iota
+	totalMetric
+	selfMetric
+)
+
+func timeMetric(key, title string, aliases ...string) breakdown.Metric {
+	return breakdown.Metric{Key: key, Title: title, Aliases: aliases, Unit: units.Picoseconds}
+}
+
+func typeColumn(title string) breakdown.Column { return breakdown.Column{Key: "type", Title: title} }
+
+// timeTable returns one of the tables whose rows are events of some kind.
+func (t *Trace) timeTable(a *tracestats.Analysis, grouping string) *breakdown.Table {
+	switch grouping {
+	case byEvent:
+		return opsTable(eventsAsOps(a, t.side), []breakdown.Column{typeColumn("Type")})
+	case byKernel:
+		return kernelTable(a.Kernels())
+	case byHLO:
+		return hloTable(a.Ops(t.side).HLO)
+	}
+	ops := a.Ops(t.side).Framework
+	table := opsTable(ops, []breakdown.Column{typeColumn("Type"), {Key: "eager", Title: "Eager", Detail: true}, {Key: "source", Title: "Source", Detail: true}})
+	for i := range ops {
+		table.Rows[i].Cells[1], table.Rows[i].Cells[2] = ops[i].Eager, orNil(ops[i].Source)
+	}
+	if grouping == byOp {
+		return table
+	}
+	grouped, members := table.Group(breakdown.Grouping{}, []breakdown.Column{{Key: "type", Title: "Type", Detail: true}, {Key: "ops", Title: "Ops"}}, func(i int) string {
+		if grouping == byType {
+			return ops[i].Type
+		}
+		return scopeOf(strings.Join(tracestats.Path(ops[i].OpName), "/"))
+	})
+	for i := range grouped.Rows {
+		if row := &grouped.Rows[i]; grouping == byType {
+			row.Stack, row.Cells[0] = []string{row.Name}, row.Name
+		}
+		grouped.Rows[i].Cells[1] = int64(len(members[i]))
+	}
+	return grouped
+}
+
+func eventsAsOps(a *tracestats.Analysis, side tracestats.Side) []tracestats.Op {
+	return each(tracestats.Events(a.Trace, side), func(group tracestats.EventGroup) tracestats.Op {
+		return tracestats.Op{OpName: trace.OpName{Name: group.Name, Type: group.Type}, Times: group.Times}
+	})
+}
+
+// opsTable fills in the first column, which is the type. It has costs only if some op has one.
+func opsTable(ops []tracestats.Op, columns []breakdown.Column) *breakdown.Table {
+	table := &breakdown.Table{Columns: columns, Ranking: []int{selfMetric, totalMetric, occurrencesMetric}, Metrics: []breakdown.Metric{
+		occurrencesMetric: {Key: "occurrences", Title: "Runs", Aliases: []string{"count", "calls"}, Unit: units.Things},
+		totalMetric:       timeMetric("total_us", "Total", "total_time"),
+		selfMetric:        timeMetric("self_us", "Self", "self_time", "time", "micros"),
+	}}
+	if slices.ContainsFunc(ops, func(op tracestats.Op) bool { return op.Cost.Origin != trace.NoCost }) {
+		table.Metrics = append(table.Metrics, breakdown.Metric{Key: "flops", Title: "FLOPs", Unit: units.Things},
+			breakdown.Metric{Key: "bytes_accessed", Title: "Accessed", Aliases: []string{"bytes"}, Unit: units.Octets})
+	}
+	table.Rows = table.NewRows(len(ops))
+	names := uniqueNames{}
+	for i := range ops {
+		op, row := &ops[i], &table.Rows[i]
+		if row.Name, row.Cells[0] = names.take(op.Name), op.Type; op.Type == trace.DatasetType {
+			row.Stack = strings.SplitN(row.Name, "::", breakdown.MaxPathParts)
+		}
+		flops, bytes := costValues(op.Cost)
+		copy(row.Values, []breakdown.Value{breakdown.Exactly(op.Occurrences), breakdown.Exactly(op.TotalPicos), breakdown.Exactly(op.SelfPicos), flops, bytes})
+	}
+	table.Totals = table.Fold(table.Rows)
+	return table
+}
+
+func costValues(cost trace.Cost) (flops, bytes breakdown.Value) {
+	flops, bytes = breakdown.Exactly(cost.FLOPs), breakdown.Exactly(cost.Bytes)
+	switch cost.Origin {
+	case trace.NoCost:
+		flops.Certainty, bytes.Certainty = breakdown.Unknown, breakdown.Unknown
+	case trace.Estimated, trace.BytesOnly:
+		bytes.Certainty = max(bytes.Certainty, breakdown.Estimated)
+		if cost.Origin == trace.BytesOnly {
+			flops = breakdown.Sum.Of(flops, breakdown.Value{Certainty: breakdown.Unknown})
+		} else if flops.Amount > 0 {
+			flops.Certainty = max(flops.Certainty, breakdown.Estimated)
+		}
+	case trace.Recorded:
+	}
+	return flops, bytes
+}
+
+func whole(value float64) int64 { return int64(math.Round(min(value, 1<<62))) }
+
+// hloTable puts the module before a name that several have.
+func hloTable(hlo []tracestats.HLOOp) *breakdown.Table {
+	uses := map[string]int{}
+	for i := range hlo {
+		uses[hlo[i].Name]++
+	}
+	ops := each(hlo, func(op tracestats.HLOOp) tracestats.Op {
+		if uses[op.Name] > 1 && op.Module != "" {
+			op.Name = op.Module + "/" + op.Name
+		}
+		return op.Op
+	})
+	table := opsTable(ops, []breakdown.Column{
+		typeColumn("Category"), {Key: "bound", Title: "Bound"}, {Key: "roofline_percent", Title: "% Peak"},
+		{Key: "op", Title: "Op", Detail: true}, {Key: "module", Title: "Module", Detail: true},
+		{Key: "source", Title: "Source", Detail: true}, {Key: "intensity", Title: "FLOPs a byte", Detail: true},
+	})
+	table.Metrics[totalMetric].Detail = true
+	for i := range hlo {
+		roofline, cells := hlo[i].Roofline(), table.Rows[i].Cells
+		cells[1], cells[3], cells[4], cells[5] = orNil(string(roofline.Bound)), orNil(hlo[i].FrameworkOp), orNil(hlo[i].Module), orNil(hlo[i].Source)
+		if roofline.Share > 0 {
+			cells[2] = whole(100 * roofline.Share)
+		}
+		if roofline.BytesPerSecond > 0 {
+			cells[6] = math.Round(1000*roofline.Intensity) / 1000
+		}
+	}
+	addRates(table, hlo)
+	return table
+}
+
+// addRates leaves out those of a transfer in the background, whose time is only that of the wait for it.
+func addRates(table *breakdown.Table, hlo []tracestats.HLOOp) {
+	const flopsMetric, bytesMetric = selfMetric + 1, selfMetric + 2
+	if len(table.Metrics) <= bytesMetric {
+		return
+	}
+	table.Metrics = append(table.Metrics,
+		breakdown.Metric{Key: "flops_per_second", Title: "FLOP/s", Unit: units.Things, Fold: breakdown.None},
+		breakdown.Metric{Key: "bytes_per_second", Title: "Bytes/s", Unit: units.Octets, Fold: breakdown.None})
+	unknown := breakdown.Value{Certainty: breakdown.Unknown}
+	table.Totals = append(table.Totals, unknown, unknown)
+	for i := range table.Rows {
+		row, roofline := &table.Rows[i], hlo[i].Roofline()
+		flops := breakdown.Value{Amount: whole(roofline.FLOPsPerSecond), Certainty: row.Values[flopsMetric].Certainty}
+		bytes := breakdown.Value{Amount: whole(roofline.BytesPerSecond), Certainty: row.Values[bytesMetric].Certainty}
+		if strings.HasSuffix(hlo[i].Type, "-done") || strings.HasSuffix(hlo[i].Type, "-start") {
+			flops, bytes = unknown, unknown
+		}
+		row.Values = append(row.Values, flops, bytes)
+	}
+}
+
+// kernelTable merges the launches of a kernel, and describes the shape and the op that took most time.
+func kernelTable(kernels []tracestats.Kernel) *breakdown.Table {
+	launches := opsTable(each(kernels, func(kernel tracestats.Kernel) tracestats.Op { return tracestats.Op{Times: kernel.Times} }), make([]breakdown.Column, 1))
+	detail := func(key, title string) breakdown.Column {
+		return breakdown.Column{Key: key, Title: title, Detail: true}
+	}
+	table, members := launches.Group(breakdown.Grouping{}, []breakdown.Column{
+		detail("type", "Type"), {Key: "tensor_cores", Title: "Tensor cores"}, {Key: "grid", Title: "Grid"}, {Key: "block", Title: "Block"},
+		detail("registers", "Registers"), detail("shared_bytes", "Shared bytes"), detail("occupancy_percent", "% Occupancy"), detail("op", "Op"),
+	}, func(i int) string { return kernels[i].Name })
+	table.Metrics[totalMetric].Detail = true
+	for i := range table.Rows {
+		k := &kernels[slices.MaxFunc(members[i], func(a, b int) int { return cmp.Compare(kernels[a].TotalPicos, kernels[b].TotalPicos) })]
+		var occupancy any
+		if k.Launch.OccupancyPercent > 0 {
+			occupancy = k.Launch.OccupancyPercent
+		}
+		table.Rows[i].Stack = []string{k.Name}
+		copy(table.Rows[i].Cells, []any{"Kernel", k.UsesTensorCores, k.Launch.Grid, k.Launch.Block, k.Launch.Registers, k.Launch.SharedBytes, occupancy, orNil(k.Op)})
+	}
+	return table
+}
+
+// perStep has each row's mean self time in a step, and how sure that is.
+func (t *Trace) perStep(grouping breakdown.Grouping) *breakdown.Table {
+	steps := t.analysis.List
+	timesIn := func(part *trace.Trace) *breakdown.Table {
+		all := t.timeTable(tracestats.AnalyzePart(part, &tracestats.Steps{}), grouping.Name)
+		table, members := all.Group(grouping, all.Columns[:1], func(i int) string { return withoutCounters(all.Rows[i].Name) })
+		for i := range table.Rows {
+			table.Rows[i].Cells[0] = all.Rows[members[i][0]].Cells[0]
+			table.Rows[i].Stack = each(all.Rows[members[i][0]].Path(), withoutCounters)
+		}
+		return table
+	}
+	margins := tracestats.Margins(t.analysis.Trace, steps, func(part *trace.Trace) map[string]int64 {
+		amounts := map[string]int64{}
+		for _, row := range timesIn(part).Rows {
+			amounts[row.Name] = row.Values[selfMetric].Amount
+		}
+		return amounts
+	})
+	table := timesIn(t.analysis.Trace.Slice(steps[0].Hull(steps[len(steps)-1].Span)))
+	table.Metrics, table.Ranking = []breakdown.Metric{timeMetric("step_self_us", "Self time a step", "self_us", "self", "time")}, []int{0}
+	for i := range table.Rows {
+		row := &table.Rows[i]
+		row.Values, row.Margin = []breakdown.Value{mean(row.Values[selfMetric], len(steps))}, whole(margins[row.Name])
+	}
+	table.Totals = table.Fold(table.Rows)
+	return table
+}
+
+func mean(sum breakdown.Value, count int) breakdown.Value {
+	if !model.Overflowed(sum.Amount) {
+		sum.Amount /= int64(count)
+	}
+	return sum
+}
+
+// withoutCounters drops the numbers that tf.data puts in a name for each epoch or file, as in "Repeat[160]".
+func withoutCounters(name string) string {
+	var kept strings.Builder
+	for {
+		before, rest, _ := strings.Cut(name, "[")
+		counter, after, closed := strings.Cut(rest, "]")
+		if !closed || strings.Trim(counter, "0123456789") != "" {
+			return kept.String() + name
+		}
+		kept.WriteString(before)
+		name = after
+	}
+}

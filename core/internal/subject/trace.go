@@ -1,0 +1,164 @@
+package subject
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"sync"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/describe"
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/load/input"
+	"tfprof/core/internal/load/xspace"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/profiler"
+	"tfprof/core/internal/render/table"
+	"tfprof/core/internal/render/text"
+	"tfprof/core/internal/render/timeline"
+	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
+	"tfprof/proto/tfpb"
+)
+
+// A traceSource is a capture of one or more hosts, or a part of one.
+type traceSource struct {
+	*describe.Trace
+	files  *traceFiles
+	span   trace.Span
+	folded func() *graphOfNodes
+}
+
+// traceFiles can be read again for the events' args, which only an export needs and which triple the memory.
+type traceFiles struct {
+	paths []string
+	// held has, by position in paths, the content of what is no file on disk.
+	held  map[int]xspace.Source
+	notes []string
+}
+
+func isTrace(in Input) bool {
+	switch {
+	case in.Kind != input.Unknown:
+		return false
+	case in.stream != nil:
+		return xspace.Recognize(in.stream.Head)
+	}
+	return !holdsModel(in.Path) && len(xspace.FindRuns(in.Path)) > 0
+}
+
+// holdsModel keeps a model's folder a model, though a job may have logged into it.
+func holdsModel(folder string) bool {
+	return slices.ContainsFunc([]string{"saved_model.pb", "saved_model.pbtxt"}, func(name string) bool {
+		_, err := os.Stat(folder + "/" + name)
+		return err == nil
+	})
+}
+
+func loadTrace(inputs []Input) (analyser, error) {
+	first := slices.IndexFunc(inputs, isTrace)
+	if first < 0 {
+		return nil, nil
+	}
+	files := &traceFiles{held: map[int]xspace.Source{}}
+	for i, in := range inputs {
+		if _, err := os.Stat(in.Path); err != nil && in.stream == nil {
+			return nil, err
+		} else if i != first && !isTrace(in) {
+			return nil, misusef("%s is a trace and %s is not; give a trace alone, or with those of its other hosts", inputs[first].Path, in.Path)
+		}
+		if err := files.add(in); err != nil {
+			return nil, err
+		}
+	}
+	loaded, err := files.read(xspace.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if loaded.Incomplete && !slices.ContainsFunc(loaded.Hosts, func(host *trace.Host) bool { return len(host.Planes) > 0 }) {
+		return nil, errors.New("no event can be read: " + loaded.Warnings[0])
+	}
+	steps := tracestats.FindSteps(loaded)
+	return func(name string, options Options) (breakdown.Source, error) {
+		return files.analyse(name, loaded, steps, options)
+	}, nil
+}
+
+func (f *traceFiles) add(in Input) error {
+	if in.stream == nil {
+		runs := xspace.FindRuns(in.Path)
+		latest := runs[len(runs)-1]
+		if f.paths = append(f.paths, latest.Files...); len(runs) > 1 {
+			f.notes = append(f.notes, fmt.Sprintf("This is %s, the latest of %s; name the folder of another to open that.", latest.Folder, units.Plural(len(runs), "run")))
+		}
+		return nil
+	}
+	if info, err := os.Stat(in.Path); in.Data != nil || err != nil || !info.Mode().IsRegular() {
+		if f.held[len(f.paths)], err = xspace.SourceOf(in.stream); err != nil {
+			return err
+		}
+	}
+	f.paths = append(f.paths, in.Path)
+	return nil
+}
+
+func (f *traceFiles) read(options xspace.Options) (*trace.Trace, error) {
+	loaded, err := xspace.OpenWith(f.paths, f.held, options)
+	if err == nil {
+		loaded.Notes = append(slices.Clone(f.notes), loaded.Notes...)
+	}
+	return loaded, err
+}
+
+func (f *traceFiles) analyse(name string, whole *trace.Trace, steps *tracestats.Steps, options Options) (breakdown.Source, error) {
+	if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
+		return nil, misusef("%s is a trace, which is as it was recorded; the flags for a model or a checkpoint do not apply", name)
+	}
+	side, err := options.Trace.side()
+	if err != nil {
+		return nil, err
+	}
+	part, err := pickPart(whole, steps, options)
+	if err != nil {
+		return nil, err
+	}
+	analysis := tracestats.AnalyzePart(whole.Slice(part.span), part.steps)
+	source := &traceSource{Trace: describe.NewTrace(name, analysis, side, part.text), files: f, span: part.span}
+	source.folded = sync.OnceValue(func() *graphOfNodes {
+		return &graphOfNodes{Profiler: profiler.Of(source.Fold()), warnings: source.Summary().Caveats()}
+	})
+	return source, nil
+}
+
+func (t *traceSource) graph() (*graphOfNodes, error) { return t.folded(), nil }
+
+// fitToTrace has a view show times, of the one step that a trace is folded into.
+func fitToTrace(view *tfpb.OptionsProto) {
+	if view.Step = -1; len(view.Select) > 0 {
+		return
+	}
+	if view.Select = []string{model.Micros.String(), "occurrence"}; view.OrderBy == ViewDefaults().OrderBy {
+		view.OrderBy = model.Micros.String()
+	}
+}
+
+func (t *traceSource) writeTimeline(destination io.Writer) (warnings []string, err error) {
+	withArgs, err := t.files.read(xspace.Options{Args: true})
+	if err != nil {
+		return nil, fmt.Errorf("an export reads the trace again, which failed: %w", err)
+	}
+	_, err = timeline.WriteTrace(destination, withArgs, tracestats.FindSteps(withArgs), timeline.Window{Span: t.span})
+	return t.files.notes, err
+}
+
+func (t *traceSource) writeAdvice(destination io.Writer, request *Request) (Outcome, error) {
+	summary := t.Summary()
+	outcome := Outcome{Warnings: summary.Caveats()}
+	if request.Format == JSON {
+		return outcome, table.Object{}.With("kind", summary.Kind).With("advice", append([]string{}, summary.Advice...)).WriteJSON(destination)
+	}
+	return outcome, writeText(destination, text.Advice(summary.Advice, request.Style))
+}
