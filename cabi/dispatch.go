@@ -106,6 +106,8 @@ func statusOf(err error) C.tfprof_status {
 		return C.TFPROF_REFUSED
 	case errors.Is(err, core.ErrInvalid):
 		return C.TFPROF_INVALID
+	case errors.Is(err, core.ErrBusy):
+		return C.TFPROF_BUSY
 	case isType[handleError](err):
 		return C.TFPROF_BAD_HANDLE
 	case isType[*fs.PathError](err), isType[syscall.Errno](err):

@@ -38,6 +38,12 @@ tfprof_reply *tfprof_private_call(const tfprof_request *request);
 /* Whether this copy of the library was loaded before a fork. */
 int tfprof_private_forked(void);
 
+/* Stands between a span's name, keys and values, as recorder.Separator does. */
+#define TFPROF_SEPARATOR '\xff'
+
+/* As tfprof_trace_end, for a span whose text is the parts joined. */
+void tfprof_private_trace_end(int64_t begin, const tfprof_bytes *parts, size_t count);
+
 #ifdef __cplusplus
 }
 #endif

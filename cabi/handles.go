@@ -33,14 +33,15 @@ func (t *handleTable) add(object any) handle {
 	return t.last
 }
 
-func (t *handleTable) remove(id handle) error {
+func (t *handleTable) remove(id handle) (any, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if _, ok := t.objects[id]; !ok {
-		return badHandle(id)
+	object, ok := t.objects[id]
+	if !ok {
+		return nil, badHandle(id)
 	}
 	delete(t.objects, id)
-	return nil
+	return object, nil
 }
 
 func lookUp[T any](t *handleTable, id handle) (T, error) {
@@ -51,6 +52,17 @@ func lookUp[T any](t *handleTable, id handle) (T, error) {
 		return object, badHandle(id)
 	}
 	return object, nil
+}
+
+// on makes an operation on the object that the request's handle names.
+func on[T any](run func(T, request) (reply, error)) operation {
+	return func(call request) (reply, error) {
+		object, err := lookUp[T](&handles, call.handle)
+		if err != nil {
+			return reply{}, err
+		}
+		return run(object, call)
+	}
 }
 
 func badHandle(id handle) error {

@@ -81,6 +81,20 @@ func findOperation(name string) operation {
 		return readLiveProfiler
 	case "live.delete":
 		return deleteLiveProfiler
+	case "server.start":
+		return startServer
+	case "recording.start":
+		return startRecording
+	case "recording.save":
+		return on(saveRecording)
+	case "capture.start":
+		return startCapture
+	case "monitor.start":
+		return startMonitor
+	case "task.wait":
+		return on(waitForTask)
+	case "task.result":
+		return on(taskResult)
 	default:
 		return fail(fmt.Errorf("unknown operation %q: reinstall tfprof", name))
 	}
@@ -106,5 +120,9 @@ func runCommand(call request) (reply, error) {
 
 func closeHandle(call request) (reply, error) {
 	releaseMemorySoon()
-	return reply{}, handles.remove(call.handle)
+	object, err := handles.remove(call.handle)
+	if closer, ok := object.(io.Closer); ok {
+		err = closer.Close()
+	}
+	return reply{}, err
 }

@@ -162,6 +162,25 @@ tfprof_status tfprof_profiler_write_file(tfprof_handle profiler,
   return call(request, result);
 }
 
+tfprof_status tfprof_server_start(const char *address, int64_t max_bytes,
+                                  tfprof_handle *server,
+                                  tfprof_result **result) {
+  tfprof_request request = {"server.start", .number = max_bytes, INPUTS(text(address))};
+  return call_for_handle(request, server, result);
+}
+
+tfprof_status tfprof_recording_start(int64_t max_bytes,
+                                     tfprof_handle *recording,
+                                     tfprof_result **result) {
+  tfprof_request request = {"recording.start", .number = max_bytes, INPUTS(text("{}"))};
+  return call_for_handle(request, recording, result);
+}
+
+tfprof_status tfprof_recording_save(tfprof_handle recording, const char *logdir,
+                                    tfprof_result **result) {
+  return call((tfprof_request){"recording.save", recording, INPUTS(text(logdir))}, result);
+}
+
 tfprof_status PrintModelAnalysis(tfprof_bytes graph, tfprof_bytes run_meta,
                                  tfprof_bytes op_log, const char *command,
                                  tfprof_bytes options, tfprof_result **result) {

@@ -45,7 +45,9 @@ typedef enum tfprof_status {
   /* The process was forked after the library was loaded. */
   TFPROF_FORKED = 5,
   /* A fault in tfprof itself. */
-  TFPROF_INTERNAL = 6
+  TFPROF_INTERNAL = 6,
+  /* The process is being recorded already. */
+  TFPROF_BUSY = 7
 } tfprof_status;
 
 /* A run of bytes, not NUL-terminated. `data` may be NULL if `size` is 0. */
@@ -153,6 +155,41 @@ tfprof_status tfprof_profiler_write_file(tfprof_handle profiler,
                                          const char *path,
                                          tfprof_result **result);
 
+/* ---- Annotations and their recording -------------------------------------
+ *
+ * `max_bytes` caps the memory of a recording, which then drops spans and says
+ * how many. 0 means 128 MiB, and the most is 512 MiB. */
+
+/* Begins a span. It returns 0 while nothing records, and in a forked child.
+ * End the span on the same thread; one that is never ended costs nothing. */
+int64_t tfprof_trace_begin(void);
+
+/* Ends a span, and names it. Stats may follow the name, as in
+ * "read#file=a.txt,bytes=512#". It does nothing if `begin` is 0. Neither this
+ * nor the next may be called from a signal handler. */
+void tfprof_trace_end(int64_t begin, const char *name);
+
+/* The same, for a span that marks a step, of training for instance. */
+void tfprof_trace_end_step(int64_t begin, const char *name, int64_t step);
+
+/* Serves the spans as TensorFlow's ProfilerService, without authentication, on
+ * "PORT" of loopback or on "HOST:PORT". Port 0 picks a free one; result->data
+ * is the HOST:PORT in use. `server` is required; tfprof_close stops it. */
+tfprof_status tfprof_server_start(const char *address, int64_t max_bytes,
+                                  tfprof_handle *server,
+                                  tfprof_result **result);
+
+/* Starts recording with no server. A process has one recording at a time, a
+ * server's included. `recording` is required; release it with tfprof_close. */
+tfprof_status tfprof_recording_start(int64_t max_bytes,
+                                     tfprof_handle *recording,
+                                     tfprof_result **result);
+
+/* Ends the recording, and writes LOGDIR/plugins/profile/SESSION/HOST.xplane.pb,
+ * whose path is result->data. If that fails, it can be tried again. */
+tfprof_status tfprof_recording_save(tfprof_handle recording, const char *logdir,
+                                    tfprof_result **result);
+
 /* ---- TensorFlow's eight functions ---------------------------------------
  *
  * All but the first act on the live profiler, of which a process has one. */
@@ -192,6 +229,45 @@ tfprof_status SerializeToString(tfprof_result **result);
 tfprof_status WriteProfile(const char *path, tfprof_result **result);
 
 #ifdef __cplusplus
+}
+#endif
+
+#if defined(__cplusplus) && __cplusplus >= 201703L
+extern "C++" { /* For those who include this inside an extern "C" of their own. */
+#include <string>
+#include <string_view>
+
+namespace tfprof {
+
+/* A span from here to the end of the scope; with `step`, one that marks a step.
+ * The name is as for tfprof_trace_end, and is copied only while recording. */
+class Trace {
+ public:
+  explicit Trace(std::string_view name) : begin_(tfprof_trace_begin()) {
+    if (begin_) name_ = name;
+  }
+  Trace(std::string_view name, int64_t step) : Trace(name) {
+    is_step_ = true;
+    step_ = step;
+  }
+  Trace(const Trace &) = delete;
+  Trace &operator=(const Trace &) = delete;
+  ~Trace() {
+    if (is_step_) {
+      tfprof_trace_end_step(begin_, name_.c_str(), step_);
+    } else {
+      tfprof_trace_end(begin_, name_.c_str());
+    }
+  }
+
+ private:
+  int64_t begin_;
+  std::string name_;
+  bool is_step_ = false;
+  int64_t step_ = 0;
+};
+
+} /* namespace tfprof */
 }
 #endif
 

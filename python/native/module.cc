@@ -9,6 +9,7 @@
 
 #include "bytes_sink.h"
 #include "dispatch.h"
+#include "trace_type.h"
 
 namespace py = pybind11;
 
@@ -73,6 +74,8 @@ class Library {
     call_ = Find<decltype(tfprof_private_call)>("tfprof_private_call");
     forked_ = Find<decltype(tfprof_private_forked)>("tfprof_private_forked");
     free_ = Find<decltype(tfprof_free)>("tfprof_free");
+    trace_type::end_span = Find<decltype(tfprof_private_trace_end)>("tfprof_private_trace_end");
+    trace_type::begin_span = Find<decltype(tfprof_trace_begin)>("tfprof_trace_begin");
   }
 
   bool forked() const { return forked_() != 0; }
@@ -128,6 +131,10 @@ PYBIND11_MODULE(_native, module) {
   module.attr("INVALID") = int{TFPROF_INVALID};
   module.attr("REFUSED") = int{TFPROF_REFUSED};
   module.attr("IO") = int{TFPROF_IO};
+
+  PyObject *trace = trace_type::MakeType();
+  if (!trace) throw py::error_already_set();
+  module.attr("Trace") = py::reinterpret_steal<py::object>(trace);
 
   py::class_<Reply>(module, "Reply", py::module_local(), py::buffer_protocol())
       .def_buffer(ReportOf)

@@ -2,7 +2,9 @@
 
 import codecs
 import contextlib
+import shutil
 import sys
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
 # Reports run to megabytes. In pieces, their text never leaves the CPU's cache.
@@ -27,6 +29,22 @@ def warn(message: object) -> None:
     if sys.stderr is not None:
         with contextlib.suppress(OSError, ValueError):
             _write(sys.stderr, f"tfprof: {message}\n")
+
+
+@contextlib.contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Yields a function that redraws the last line of stderr, if that is a terminal."""
+
+    def show(line: str) -> None:
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            if sys.stderr.isatty():
+                _write(sys.stderr, "\r\x1b[K" + line[: shutil.get_terminal_size().columns - 1])
+                sys.stderr.flush()
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 def _write(stream: TextIO, text: str) -> None:

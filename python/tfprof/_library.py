@@ -93,10 +93,11 @@ class Handle:
 
     _handle = 0
 
-    def __init__(self, operation: str, *inputs: Data) -> None:
+    def __init__(self, operation: str, *inputs: Data, number: int = 0) -> None:
         # A handle stays with its library: after a fork, a fresh copy issues the same numbers.
         self._library = load()
-        self._handle = call(operation, *inputs, library=self._library).handle
+        reply = call(operation, *inputs, number=number, library=self._library)
+        self._handle, self.data = reply.handle, reply.data
 
     def call(self, operation: str, *inputs: Data, number: int = 0) -> _native.Reply:
         return call(operation, *inputs, handle=self._handle, number=number, library=self._library)
@@ -111,6 +112,9 @@ class Handle:
         if self._library.forked:
             self.call("close")  # Fails like any call, with the library's own explanation.
 
-    def __del__(self) -> None:
-        if self._handle:
-            self._library.call("close", self._handle, 0, ())
+    def close(self) -> None:
+        handle, self._handle = self._handle, 0
+        if handle:
+            self._library.call("close", handle, 0, ())
+
+    __del__ = close

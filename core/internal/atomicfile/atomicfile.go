@@ -31,14 +31,24 @@ func WriteDurably(path string, fill func(io.Writer) error) error {
 	})
 }
 
+// WriteIn is WriteDurably for a new file that must stay under root.
+func WriteIn(root *os.Root, path string, fill func(io.Writer) error) error {
+	err := replace(root, path, nil, func(file *os.File) error { return errors.Join(fill(file), file.Sync()) })
+	return naming(filepath.Join(root.Name(), path), err)
+}
+
 func write(path string, fill func(*os.File) error) error {
 	var err error
 	if old, statErr := os.Stat(path); statErr == nil && (!old.Mode().IsRegular() || namesDescriptor(path)) {
 		err = writeInPlace(path, fill)
 	} else {
-		err = replace(path, old, fill)
+		err = replace(anywhere{}, resolved(path), old, fill)
 	}
-	// Name the user's path, not the temporary one.
+	return naming(path, err)
+}
+
+// naming makes an error name the user's path, not the temporary one.
+func naming(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return &fs.PathError{Op: "write", Path: path, Err: cause.Err}
 	}
@@ -62,11 +72,30 @@ func writeInPlace(path string, fill func(*os.File) error) error {
 	return errors.Join(fill(file), file.Close())
 }
 
-// replace takes a nil old where there is no file yet.
-func replace(path string, old fs.FileInfo, fill func(*os.File) error) error {
+func resolved(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
+		return target
 	}
+	return path
+}
+
+// A fileSystem is an *os.Root, or anywhere.
+type fileSystem interface {
+	OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error)
+	Rename(from, to string) error
+	Remove(path string) error
+}
+
+type anywhere struct{}
+
+func (anywhere) OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag, mode)
+}
+func (anywhere) Rename(from, to string) error { return os.Rename(from, to) }
+func (anywhere) Remove(path string) error     { return os.Remove(path) }
+
+// replace takes a nil old where there is no file yet.
+func replace(files fileSystem, path string, old fs.FileInfo, fill func(*os.File) error) error {
 	if old != nil {
 		// A rename would replace a read-only file.
 		if err := writeInPlace(path, func(*os.File) error { return nil }); err != nil {
@@ -75,7 +104,7 @@ func replace(path string, old fs.FileInfo, fill func(*os.File) error) error {
 	}
 	// os.CreateTemp would make the file private, whatever the umask says.
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tfprof-%016x.tmp", rand.Uint64()))
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := files.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -83,10 +112,10 @@ func replace(path string, old fs.FileInfo, fill func(*os.File) error) error {
 		_ = file.Chmod(old.Mode().Perm()) // Some file systems have no permissions to keep.
 	}
 	if err = errors.Join(fill(file), file.Close()); err == nil {
-		err = os.Rename(temporary, path)
+		err = files.Rename(temporary, path)
 	}
 	if err != nil {
-		_ = os.Remove(temporary) // The first error is the one to tell.
+		_ = files.Remove(temporary) // The first error is the one to tell.
 	}
 	return err
 }

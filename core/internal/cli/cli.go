@@ -71,6 +71,7 @@ func explain(command *cobra.Command, err error, usage string) int {
 const (
 	reportGroup = "reports"
 	viewGroup   = "views"
+	liveGroup   = "live"
 )
 
 func newRoot(version string) *cobra.Command {
@@ -80,6 +81,8 @@ func newRoot(version string) *cobra.Command {
 	root.Long = root.Short + ".\n\n" + inputHelp + "\nWith no command, an INPUT gets its summary."
 	root.Example = "  tfprof saved_model/\n  tfprof top frozen.pb --batch 8 --by op\n  tfprof diff old/ new/ --budget macs=5%"
 	addToGroup(root, reportGroup, newShellCommand())
+	root.AddGroup(&cobra.Group{ID: liveGroup, Title: "Running jobs:"})
+	addToGroup(root, liveGroup, newCaptureCommand(), newMonitorCommand())
 	return root
 }
 

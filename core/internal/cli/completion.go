@@ -23,7 +23,7 @@ func isCompletionRequest(args []string) bool {
 // registerCompletions gives each flag that takes no file the values that it has.
 func registerCompletions(command *cobra.Command) {
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if isPathFlag(flag.Name) || flag.Name == "out" || flag.Name == "dump-to-file" {
+		if isPathFlag(flag.Name) || flag.Name == "out" || flag.Name == "logdir" || flag.Name == "dump-to-file" {
 			return
 		}
 		// It fails only for a flag that is unknown or has a function already.

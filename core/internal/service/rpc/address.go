@@ -4,6 +4,7 @@ package rpc
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"strconv"
 	"strings"
@@ -44,7 +45,9 @@ func Listen(address string) (net.Listener, error) {
 	}
 	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%w; choose another port, or 0 for any free one", err)
+		// As a path, the address reaches Python's OSError.
+		taken := &fs.PathError{Op: "listen on", Path: address, Err: syscall.EADDRINUSE}
+		return nil, fmt.Errorf("%w; choose another port, or 0 for any free one", taken)
 	}
 	return listener, err
 }

@@ -1,0 +1,53 @@
+// Package bridge lends package cabi what the Python module and the C annotations
+// need of the core's internals. It is not part of the public API.
+package bridge
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"tfprof/core/internal/service/profiler"
+	"tfprof/core/internal/service/recorder"
+	"tfprof/core/internal/service/rpc"
+)
+
+// See packages recorder and profiler.
+type (
+	Span           = recorder.Span
+	Recording      = recorder.Recording
+	RecordOptions  = recorder.Options
+	CaptureOptions = profiler.Options
+	Levels         = profiler.Levels
+)
+
+// SetSource is recorder.SetSource.
+func SetSource(source recorder.Source) { recorder.SetSource(source) }
+
+// Now is recorder.Now.
+func Now() int64 { return recorder.Now() }
+
+// AddSpans is recorder.Add, except that a panic only loses the spans.
+func AddSpans(spans iter.Seq[*Span]) {
+	_ = rpc.Safely(func() error { // An annotation has no way to fail.
+		recorder.Add(spans)
+		return nil
+	})
+}
+
+// StartRecording is recorder.Start.
+func StartRecording(options RecordOptions) (*Recording, error) { return recorder.Start(options) }
+
+// Capture is profiler.CaptureThrough for a worker list, and otherwise profiler.Capture.
+func Capture(ctx context.Context, logdir string, options CaptureOptions, isWorkerList bool) (warnings []string, err error) {
+	if isWorkerList {
+		return profiler.CaptureThrough(ctx, logdir, options)
+	}
+	return profiler.CaptureWithRemarks(ctx, logdir, options)
+}
+
+// Monitor returns the text of profiler.Monitor.
+func Monitor(ctx context.Context, address string, window time.Duration, level int32) (string, error) {
+	response, err := profiler.Monitor(ctx, address, window, level)
+	return response.GetData(), err
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tfprof/core/internal/render/escape"
+	"tfprof/core/internal/render/table"
+	"tfprof/core/internal/service/profiler"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/units"
+)
+
+type captureCommand struct {
+	options profiler.Options
+	logdir  string
+	json    bool
+}
+
+func newCaptureCommand() *cobra.Command {
+	const short = "Record a trace of running TensorFlow, JAX or tfprof jobs"
+	c := &captureCommand{options: profiler.Options{Levels: new(profiler.DefaultLevels())}}
+	command := &cobra.Command{
+		Use:   "capture ADDR[,ADDR...]",
+		Short: short,
+		Long: short + ".\n\nADDR is the HOST:PORT of a job's profiler server. All hosts start at one time, and the\n" +
+			"capture succeeds if any gives a trace. Ctrl-C ends it early and keeps it.",
+		Example:           "  tfprof capture localhost:6009\n  tfprof capture w0:6009,w1:6009 --duration 5s --logdir logs",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              running(c.run),
+	}
+	flags := command.Flags()
+	addDuration(flags, &c.options.Duration, "duration", 2*time.Second, "how long to record")
+	flags.StringVar(&c.logdir, "logdir", ".", "save under DIR/plugins/profile, where TensorBoard and XProf look")
+	addDuration(flags, &c.options.Delay, "delay", 0, "how long to wait first")
+	flags.IntVar(&c.options.Attempts, "attempts", 3, "how often to try while no host gives a trace")
+	levels := c.options.Levels
+	flags.Uint32Var(&levels.Host, "host-tracer-level", levels.Host, "1 annotations, 2 also costly ops, 3 all ops; 0 is off")
+	flags.Uint32Var(&levels.Device, "device-tracer-level", levels.Device, "1 records GPUs and TPUs; 0 is off")
+	flags.Uint32Var(&levels.Python, "python-tracer-level", levels.Python, "1 records Python's calls; 0 is off")
+	flags.BoolVar(&c.json, "json", false, "print JSON")
+	return command
+}
+
+func (c *captureCommand) run(command *cobra.Command, args []string) error {
+	c.options.Addresses = args
+	if err := c.options.Check(); err != nil {
+		return misuse{errors.New(rpc.StatusOf(err).Message)}
+	}
+	interrupted, stop := untilInterrupted(command)
+	defer stop()
+	var progress atomic.Value
+	progress.Store("connecting")
+	c.options.Finish, c.options.Progress = interrupted.Done(), func(line string) { progress.Store(line) }
+	erase := showProgress(command, func() string { return progress.Load().(string) })
+	hosts, err := profiler.Capture(command.Context(), c.logdir, c.options)
+	erase()
+
+	if c.json && hosts != nil {
+		err = errors.Join(err, captureDocument(hosts).WriteJSON(command.OutOrStdout()))
+	}
+	if err != nil {
+		command.PrintErrf("tfprof: %s\n", escape.Lines(err.Error()))
+		return exitStatus(exitFailed)
+	}
+	warn(command, profiler.Remarks(hosts)...)
+	if c.json {
+		return nil
+	}
+	return printSaved(command, hosts)
+}
+
+func printSaved(command *cobra.Command, hosts []profiler.Host) error {
+	var session string
+	for _, host := range hosts {
+		if host.Err != nil {
+			continue
+		}
+		line := host.Address + ": " + host.Path
+		if host.Bytes > 0 {
+			line, session = line+" ("+units.Octets.Short(host.Bytes)+")", filepath.Dir(host.Path)
+		}
+		if _, err := fmt.Fprintln(command.OutOrStdout(), escape.Terminal(line)); err != nil {
+			return err
+		}
+	}
+	if session != "" {
+		command.PrintErrf("Next: tfprof summary %s\n", escape.Terminal(quoted(session)))
+	}
+	return nil
+}
+
+func captureDocument(hosts []profiler.Host) table.Object {
+	objects := make([]table.Object, len(hosts))
+	for i, host := range hosts {
+		var path, cause any = host.Path, nil
+		if host.Err != nil {
+			path, cause = nil, host.Err.Error()
+		}
+		objects[i] = table.Object{}.With("address", host.Address).With("path", path).With("error", cause).With("warnings", host.Warnings)
+	}
+	return table.Object{}.With("hosts", objects)
+}
+
+// A durationFlag refuses a bare number helpfully: TensorFlow's users would mean milliseconds, and others seconds.
+type durationFlag time.Duration
+
+func addDuration(flags *pflag.FlagSet, duration *time.Duration, name string, initial time.Duration, usage string) {
+	*duration = initial
+	flags.Var((*durationFlag)(duration), name, usage)
+}
+
+func (d *durationFlag) Type() string { return "duration" }
+
+func (d *durationFlag) String() string { return time.Duration(*d).String() }
+
+func (d *durationFlag) Set(text string) error {
+	duration, err := time.ParseDuration(text)
+	if _, notNumber := strconv.ParseFloat(text, 64); err != nil && notNumber == nil {
+		return fmt.Errorf("add a unit, as in %[1]sms or %[1]ss", text)
+	}
+	*d = durationFlag(duration)
+	return err
+}

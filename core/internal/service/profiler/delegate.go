@@ -1,0 +1,64 @@
+package profiler
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"tfprof/core/internal/service/logdir"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/proto/tfpb"
+	"tfprof/proto/tfrpc"
+)
+
+// CaptureThrough has the first address, a ProfileAnalysis server, capture from all of them into its
+// repository, as TensorFlow's client does with a worker list. It returns the server's remarks. Where
+// the first address is only a job, which TensorFlow's client cannot use, it captures from them itself.
+func CaptureThrough(ctx context.Context, folder string, options Options) (warnings []string, err error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	c := &capture{Options: options, root: sessionsOf(folder), id: logdir.NewID()}
+	for attempt := 1; ; attempt++ {
+		warnings, err = c.newSession(ctx)
+		if status.Code(err) == codes.Unimplemented {
+			return CaptureWithRemarks(ctx, folder, options)
+		}
+		if err == nil || attempt >= c.Attempts || !mayPass(Host{Err: err}) || c.isFinishing() {
+			return warnings, err
+		}
+	}
+}
+
+func (c *capture) newSession(ctx context.Context) (warnings []string, err error) {
+	repository := c.Addresses[0]
+	connection, err := rpc.Dial(repository)
+	if err != nil {
+		return nil, err
+	}
+	defer connection.Close()
+	start := time.Now().Add(c.Delay)
+	ctx, cancel := context.WithDeadline(ctx, start.Add(2*c.Duration+2*collectPatience))
+	defer cancel()
+	rpc.Go(func() error { return c.finishOnRequest(ctx, cancel, connection, start) })
+	response, err := tfrpc.NewProfileAnalysisClient(connection).NewSession(ctx, &tfpb.NewProfileSessionRequest{
+		Request:        c.request(repository, c.root, c.id, start),
+		RepositoryRoot: c.root,
+		Hosts:          c.Addresses,
+		SessionId:      c.id,
+	})
+	switch {
+	case neverConnected(err):
+		return nil, at(repository, explain(err))
+	case err != nil:
+		return nil, at(repository, err)
+	case response.GetEmptyTrace():
+		return nil, rpc.Errorf(codes.Unavailable, "No trace event was collected: the hosts were idle. %s", idleAdvice)
+	case response.GetErrorMessage() != "":
+		warnings = append(warnings, fmt.Sprintf("%s: %s", repository, response.GetErrorMessage()))
+	}
+	return warnings, nil
+}
