@@ -1,0 +1,57 @@
+package describe
+
+import (
+	"slices"
+	"testing"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/program"
+)
+
+// decoder is a Keras model with a loop that the data ends, and two weights of one name.
+func decoder() *Model {
+	weight := cost.Parameter{Name: "cell/kernel", Key: "variables/0", Tensor: cost.Tensor{Shape: program.Shape{2, 3}}, Count: 6, Row: 1, Trainability: program.Trainable}
+	return NewModel("decoder", &cost.Result{
+		Source: cost.Source{Format: program.SavedModel}, Weights: cost.Weights{Count: 12, Trainable: 12},
+		Forward: &cost.Totals{MACs: 30, MACsAtLeast: true, PeakRow: cost.None},
+		Rows: []cost.Row{
+			{Name: "cell/kernel", Op: "VarHandleOp", Layer: 1},
+			{Name: "net/cell/while/MatMul", Op: "MatMul", Layer: 1, Inputs: []int{0}, MACs: 10, Parameters: 12},
+			{Name: "net/cell/while_not/MatMul", Op: "MatMul", Layer: 0, MACs: 20},
+		},
+		Layers:     []cost.Layer{{Name: "first"}, {Name: "cell"}},
+		Parameters: []cost.Parameter{weight, weight},
+		Loops:      []cost.Loop{{Name: "net/cell/while", Trips: 1, Origin: cost.TripsAssumed}},
+	})
+}
+
+func rowNames(table *breakdown.Table) []string {
+	return each(table.Rows, func(row breakdown.Row) string { return row.Name })
+}
+
+func TestOnlyTheWorkOfAnOpenLoopIsALowerBound(t *testing.T) {
+	table := decoder().Table(breakdown.Grouping{Name: byLayer})
+	if names := rowNames(table); !slices.Equal(names, []string{"first", "cell"}) {
+		t.Fatalf("the layers are %q, not in the order of execution", names)
+	}
+	first, cell, macs := table.Rows[0].Values, table.Rows[1].Values, breakdown.FindMetric(table.Metrics, "macs")
+	if first[macs] != breakdown.Exactly(20) || cell[macs] != breakdown.Bounded(10, true) || cell[0] != breakdown.Exactly(12) {
+		t.Errorf("the layers have %v and %v", first, cell)
+	}
+}
+
+func TestWeightsOfOneNameStayApartAndLieBesideTheirUse(t *testing.T) {
+	if names := rowNames(decoder().Table(breakdown.Grouping{Name: byWeight})); !slices.Equal(names, []string{"cell/kernel", "cell/kernel#2"}) {
+		t.Errorf("the weights are %q", names)
+	}
+	profile, holders := decoder().Fold()
+	for i, want := range []string{"net/cell/kernel", "net/cell/kernel#2"} {
+		node := &profile.Nodes[holders[i]]
+		trains := slices.Contains(profile.Labels.AppendMembers(nil, node.Types), model.TrainableType)
+		if node.Name != want || !trains || profile.NodeFigures(-1)[holders[i]][model.Parameters] != 6 {
+			t.Errorf("weight %d is held by %+v", i, node)
+		}
+	}
+}
