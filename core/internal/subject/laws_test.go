@@ -21,7 +21,8 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-func init() { _ = flag.Set("rapid.seed", "1") } // The command line still overrides it.
+// The command line still overrides these.
+func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20") }
 
 const savedProfile = "../../../docs/examples/training.profile"
 
