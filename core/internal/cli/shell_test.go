@@ -38,6 +38,9 @@ func TestTabCompletesCommandsFlagsValuesAndPaths(t *testing.T) {
 		"unset b":                  "unset batch ",
 		"diff testdata/mo":         "diff testdata/models/",
 		"top --by 'open":           "top --by 'open",
+		"help to":                  "help top ",
+		"top --nope x":             "top --nope x",
+		"top -n ":                  "top -n ",
 		"nonsense --x":             "nonsense --x",
 	} {
 		if got, _ := s.complete(start); got != want {

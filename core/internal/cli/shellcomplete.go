@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"tfprof/core/internal/render/escape"
 )
@@ -39,6 +41,9 @@ func (s *shell) complete(start string) (extended string, choices []string) {
 }
 
 func (s *shell) choices(words []string, typed string) []string {
+	if !s.parses(words) {
+		return nil
+	}
 	var answer strings.Builder
 	root := s.newRoot(&answer, io.Discard)
 	root.SetArgs(slices.Concat([]string{cobra.ShellCompNoDescRequestCmd}, acceptTensorFlowFlags(root, words), []string{typed}))
@@ -51,6 +56,18 @@ func (s *shell) choices(words []string, typed string) []string {
 		return pathsStarting(typed)
 	}
 	return choices
+}
+
+// parses keeps a faulty line from cobra's completion, which would complain straight to the terminal.
+func (s *shell) parses(words []string) bool {
+	root := s.newRoot(io.Discard, io.Discard)
+	root.InitDefaultHelpCmd()
+	command, rest, err := root.Find(acceptTensorFlowFlags(root, words))
+	if err == nil {
+		err = command.ParseFlags(rest)
+	}
+	_, awaitsValue := errors.AsType[*pflag.ValueRequiredError](err)
+	return err == nil || awaitsValue
 }
 
 func pathsStarting(typed string) (paths []string) {

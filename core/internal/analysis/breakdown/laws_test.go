@@ -123,7 +123,7 @@ func TestBudgets(t *testing.T) {
 		{atLeast(100), exact(105), "macs=5%", Within, Within},
 		{atLeast(100), exact(106), "macs=5%", Undecided, Over},
 	} {
-		diff := &Diff{After: &Summary{}, Totals: []TotalChange{{Metric{Key: "macs", Unit: units.Things}, Change{c.before, c.after}}}}
+		diff := &Diff{After: &Summary{}, Totals: []TotalChange{{Metric: Metric{Key: "macs", Unit: units.Things}, Change: Change{c.before, c.after}}}}
 		for accept, want := range map[bool]Outcome{false: c.strict, true: c.accepted} {
 			if got, err := diff.Check(c.budget, accept); err != nil || got.Outcome != want {
 				t.Errorf("%v to %v under %s, accepting bounds %t: %s, %v; want %s", c.before, c.after, c.budget, accept, got.Outcome, err, want)
