@@ -145,10 +145,12 @@ class SeriesView {
     context.fillText(this.axis, x - 8, y + height + 16);
     context.textAlign = "center";
     const step = roundStep((span * 70) / width);
-    for (let at = Math.ceil((this.from + 1) / step) * step; at <= this.to; at += step) {
-      const label = this.namesAreShort ? this.lines.at(-1).names[at - 1] : grouped(at);
-      if (label !== undefined && this.xOf(at - 0.5) < x + width - 16)
-        context.fillText(label, this.xOf(at - 0.5), y + height + 16);
+    // Steps mostly count from 0, and positions from 1.
+    const first = this.namesAreShort ? 0 : 1;
+    for (let i = Math.ceil((this.from + first) / step) * step - first; i < this.to; i += step) {
+      const label = this.namesAreShort ? this.lines.at(-1).names[i] : grouped(i + 1);
+      const middle = this.xOf(i + 0.5);
+      if (label !== undefined && middle < x + width - 16) context.fillText(label, middle, y + height + 16);
     }
   }
 
