@@ -14,7 +14,7 @@ import (
 )
 
 const pageHelp = `The page has the totals, a treemap and a flame graph, memory along the pass or the time of each
-step, and tables to sort and search. It is one file, and needs no network.
+step, a trace's timeline, and tables to sort and search. It is one file, and needs no network.
 
 ` + inputHelp
 

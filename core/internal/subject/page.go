@@ -12,7 +12,7 @@ func (s *Subject) writePage(destination io.Writer, request *Request) (Outcome, e
 	case request.Baseline == nil && request.Format == Fragment:
 		return Outcome{}, html.WriteFragment(destination, s)
 	case request.Baseline == nil:
-		return Outcome{}, html.WritePage(destination, s)
+		return Outcome{}, html.WritePage(destination, s.Source)
 	case request.Format == Fragment:
 		return Outcome{}, misusef("a fragment shows one input; ask for html to compare two")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
@@ -53,7 +54,7 @@ func isTrace(in Input) bool {
 // holdsModel keeps a model's folder a model, though a job may have logged into it.
 func holdsModel(folder string) bool {
 	return slices.ContainsFunc([]string{"saved_model.pb", "saved_model.pbtxt"}, func(name string) bool {
-		_, err := os.Stat(folder + "/" + name)
+		_, err := os.Stat(filepath.Join(folder, name))
 		return err == nil
 	})
 }
@@ -80,6 +81,11 @@ func loadTrace(inputs []Input) (analyser, error) {
 	}
 	if loaded.Incomplete && !slices.ContainsFunc(loaded.Hosts, func(host *trace.Host) bool { return len(host.Planes) > 0 }) {
 		return nil, errors.New("no event can be read: " + loaded.Warnings[0])
+	}
+	for i, path := range files.paths { // A host program may change its folder before it exports.
+		if absolute, err := filepath.Abs(path); err == nil {
+			files.paths[i] = absolute
+		}
 	}
 	steps := tracestats.FindSteps(loaded)
 	return func(name string, options Options) (breakdown.Source, error) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/tracestats"
@@ -15,7 +17,7 @@ func (t *Trace) summarize() *breakdown.Summary {
 	advice := t.analysis.Advice()
 	return &breakdown.Summary{
 		Kind: "trace", Name: t.name, Facts: t.facts(), Totals: slices.Concat(t.stepTotals(), t.wholeTotals()),
-		Highlights: t.Groupings()[:1], Warnings: t.warnings(), Notes: t.notes(), Advice: advice, Hints: t.hints(),
+		Highlights: t.highlights(), Warnings: t.warnings(), Notes: t.notes(), Advice: advice, Hints: t.hints(),
 		Data: t.data().With("advice", append([]string{}, advice...)),
 	}
 }
@@ -57,9 +59,25 @@ func (t *Trace) devicesText() string {
 	device := planes[0].Device
 	text := fmt.Sprintf("%d × %s", len(planes), cmp.Or(device.Model, string(planes[0].Hardware)))
 	if device.PeakFLOPsPerSecond > 0 && device.PeakBytesPerSecond > 0 {
-		text += fmt.Sprintf(", each up to %sFLOP/s and %s/s", units.Things.Short(whole(device.PeakFLOPsPerSecond)), units.Octets.Short(whole(device.PeakBytesPerSecond)))
+		text += fmt.Sprintf(", each up to %s and %s/s", flopRate(device.PeakFLOPsPerSecond), units.Octets.Short(whole(device.PeakBytesPerSecond)))
 	}
 	return text
+}
+
+// flopRate writes a rate as in "918 TFLOP/s".
+func flopRate(perSecond float64) string {
+	short := units.Things.Short(whole(perSecond))
+	digits := strings.TrimRightFunc(short, unicode.IsLetter)
+	return digits + " " + short[len(digits):] + "FLOP/s"
+}
+
+// highlights adds the types where ops are so many that the first few say little.
+func (t *Trace) highlights() []breakdown.Grouping {
+	const manyOps = 100
+	if len(t.ops().Framework) > manyOps {
+		return t.Groupings()[:2]
+	}
+	return t.Groupings()[:1]
 }
 
 // wholeTotals grow with the length of the capture, so beside step times they stay in the background.
@@ -81,7 +99,7 @@ func (t *Trace) wholeTotals() []breakdown.Total {
 		flops, _ := costValues(cost)
 		total := breakdown.Total{Metric: breakdown.Metric{Key: "flops", Title: "FLOPs", Unit: units.Things, Detail: !flops.Known()}, Value: flops}
 		if total.Remark = "of XLA's ops in all"; flops.Amount > 0 && a.Extent().Picos() > 0 {
-			total.Remark += ", or " + units.Things.Short(whole(1e12*float64(flops.Amount)/float64(a.Extent().Picos()))) + "FLOP/s"
+			total.Remark += ", or " + flopRate(1e12*float64(flops.Amount)/float64(a.Extent().Picos()))
 		}
 		totals = append(totals, total)
 	}

@@ -192,6 +192,10 @@ func identify(plane *trace.Plane, kind *trace.Kind) (key partKey, owner trace.Op
 	owner = trace.OpName{Name: cmp.Or(kind.HLO, kind.Title()), Type: trace.UnknownType}
 	if kind.Op != "" && kind.Op != ":" {
 		owner, _ = trace.ParseOp(kind.Op)
+	} else if plane.Hardware == trace.GPU && kind.HLO == "" {
+		if owner.Type = "Kernel"; kind.Launch == "" && strings.HasPrefix(kind.Name, "Mem") {
+			owner.Type = kind.Name // A copy or a fill.
+		}
 	} else if plane.Hardware != trace.TPU {
 		owner.Type = cmp.Or(kind.Category, owner.Type)
 	}

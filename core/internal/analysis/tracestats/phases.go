@@ -3,8 +3,6 @@ package tracestats
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/trace"
@@ -61,140 +59,117 @@ func (p *Phases) Share(phase Phase) float64 {
 	return float64(p[phase]) / max(whole, 1)
 }
 
-// BreakDown gives each instant of each step to one phase.
+// BreakDown gives each instant of each step to one phase. With several devices it takes the mean of those that worked in the step.
 func (s *Steps) BreakDown() {
 	for _, steps := range s.ByHost {
 		if len(steps) == 0 {
 			continue
 		}
-		var covered cover
-		taken := make([]int64, len(steps))
-		for phase, active := range phaseCovers(steps) {
-			if len(active) == 0 {
-				continue
-			}
-			s.SeesInput = s.SeesInput || Phase(phase) == Input
-			covered = covered.union(unionOf(active))
-			measured := covered.measured()
-			for i := range steps {
-				within := measured.within(steps[i].Span)
-				steps[i].Phases[phase], taken[i] = within-taken[i], within
+		var onHost activity
+		var onDevices []activity
+		for _, plane := range steps[0].Host.Planes {
+			active := activityOf(plane, steps)
+			if s.SeesInput = s.SeesInput || len(active[Input]) > 0; plane.Hardware == trace.CPU {
+				onHost = onHost.with(&active)
+			} else {
+				onDevices = append(onDevices, active)
 			}
 		}
-		for i := range steps {
-			steps[i].Phases[Other] = steps[i].Picos() - taken[i]
-		}
+		breakDown(steps, &onHost, onDevices)
 	}
 }
 
-// phaseCovers returns, for each phase, when it was active on each line of the steps' host.
-func phaseCovers(steps []Step) (covers [Other][]cover) {
-	shortest := slices.MinFunc(steps, func(a, b Step) int { return cmp.Compare(a.Picos(), b.Picos()) }).Picos()
-	for _, plane := range steps[0].Host.Planes {
-		phases := make([]Phase, len(plane.Kinds))
-		for id := range phases {
-			phases[id] = phaseOf(plane, &plane.Kinds[id])
+// An activity says when each phase was active.
+type activity [Other]cover
+
+func (a *activity) with(other *activity) (both activity) {
+	for phase := range a {
+		both[phase] = a[phase].union(other[phase])
+	}
+	return both
+}
+
+// divide returns the phases of each step. The rest is left for Other.
+func (a *activity) divide(steps []Step) []Phases {
+	var covered cover
+	divided, taken := make([]Phases, len(steps)), make([]int64, len(steps))
+	for phase, active := range a {
+		if len(active) == 0 {
+			continue
 		}
-		for i := range plane.Lines {
-			line := &plane.Lines[i]
-			if line.Derived() || plane.Hardware == trace.TPU && !isOpLine(line) || plane.Hardware == trace.CPU && isPipelineThread(line) {
-				continue
-			}
-			var active [Other]cover
-			for e := range line.Events {
-				event := &line.Events[e]
-				phase := phases[event.Kind]
-				if phase == Runtime && line.Details[event.Detail].Correlation != 0 {
-					phase = Launch
-				}
-				if phase != Other && (phase != Runtime || event.Picos < shortest || !holdsStep(event.Span(), steps)) {
-					active[phase] = active[phase].with(event.Span())
-				}
-			}
-			for phase := range active {
-				if active[phase] != nil {
-					covers[phase] = append(covers[phase], active[phase])
-				}
+		covered = covered.union(active)
+		measured := covered.measured()
+		for i := range steps {
+			within := measured.within(steps[i].Span)
+			divided[i][phase], taken[i] = within-taken[i], within
+		}
+	}
+	return divided
+}
+
+func breakDown(steps []Step, onHost *activity, onDevices []activity) {
+	alone, views := onHost.divide(steps), make([][]Phases, len(steps))
+	for i := range onDevices {
+		working, both := unionOf(onDevices[i][:]).measured(), onHost.with(&onDevices[i])
+		for at, phases := range both.divide(steps) {
+			if working.within(steps[at].Span) > 0 {
+				views[at] = append(views[at], phases)
 			}
 		}
 	}
-	return covers
+	for i := range steps {
+		if views[i] == nil {
+			views[i] = alone[i : i+1]
+		}
+		mean := Phases{Other: steps[i].Picos()}
+		for phase := range Other {
+			for _, view := range views[i] {
+				mean[phase] = model.Sum(mean[phase], view[phase])
+			}
+			mean[phase] /= int64(len(views[i]))
+			mean[Other] -= mean[phase]
+		}
+		steps[i].Phases = mean
+	}
+}
+
+func activityOf(plane *trace.Plane, steps []Step) (whole activity) {
+	shortest := slices.MinFunc(steps, func(a, b Step) int { return cmp.Compare(a.Picos(), b.Picos()) }).Picos()
+	phases := make([]Phase, len(plane.Kinds))
+	for id := range phases {
+		phases[id] = phaseOf(plane, &plane.Kinds[id])
+	}
+	var byLine [Other][]cover
+	for i := range plane.Lines {
+		line := &plane.Lines[i]
+		if line.Derived() || plane.Hardware == trace.TPU && !isOpLine(line) || plane.Hardware == trace.CPU && isPipelineThread(line) {
+			continue
+		}
+		var active activity
+		for e := range line.Events {
+			event := &line.Events[e]
+			phase := phases[event.Kind]
+			if phase == Runtime && line.Details[event.Detail].Correlation != 0 {
+				phase = Launch
+			}
+			if phase != Other && (phase != Runtime || event.Picos < shortest || !holdsStep(event.Span(), steps)) {
+				active[phase] = active[phase].with(event.Span())
+			}
+		}
+		for phase := range active {
+			byLine[phase] = append(byLine[phase], active[phase])
+		}
+	}
+	for phase := range whole {
+		whole[phase] = unionOf(byLine[phase])
+	}
+	return whole
 }
 
 // holdsStep finds the markers, and what lies around them, which say nothing of what a step does.
 func holdsStep(span trace.Span, steps []Step) bool {
 	next := stepAt(steps, span.Start-1) + 1
 	return next < len(steps) && span.Contains(steps[next].Span)
-}
-
-// isPipelineThread reports whether a thread prepares input in the background, where no step waits for it.
-func isPipelineThread(line *trace.Line) bool {
-	return strings.HasPrefix(line.Name, "tf_data_") && !strings.HasPrefix(line.Name, "tf_data_iterator_get_next")
-}
-
-func phaseOf(plane *trace.Plane, kind *trace.Kind) Phase {
-	switch plane.Hardware {
-	case trace.CPU:
-		return hostPhase(kind)
-	case trace.OtherDevice:
-		return Other
-	}
-	name := strings.ToLower(kind.Name[:min(len(kind.Name), len("MemcpyHToD"))])
-	starts := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	}
-	switch category := kind.Category; {
-	case plane.Hardware == trace.TPU && (category == "while" || category == "conditional" || category == "call"):
-		return Other // The ops within it tell.
-	case starts("memcpyh2d", "memcpyhtod"):
-		return HostToDevice
-	case starts("memcpyd2h", "memcpydtoh"), strings.Contains(category, "outfeed"):
-		return Output
-	case starts("memcpy"), isBackgroundCopy(category):
-		return DeviceCopy
-	case starts("nccl"), isCollective(category):
-		return Collectives
-	case strings.Contains(category, "infeed"):
-		return Input
-	}
-	return DeviceCompute
-}
-
-func hostPhase(kind *trace.Kind) Phase {
-	op, isOp := hostOp(kind)
-	switch {
-	case isPythonCall(kind):
-		return Other
-	case strings.HasPrefix(kind.Name, "IteratorGetNext"), isOp && strings.HasPrefix(op.Type, "IteratorGetNext"), namesInput(kind.Name):
-		return Input
-	case isCollective(kind.Category), isOp && strings.HasPrefix(op.Type, "Collective"):
-		return Collectives
-	case isOp, kind.HLO != "":
-		return HostCompute
-	case strings.HasSuffix(kind.Name, "Compile"), strings.Contains(kind.Name, "::Compile"), strings.HasPrefix(kind.Name, "backend_compile"):
-		return Compile
-	}
-	return Runtime
-}
-
-// namesInput reports whether an annotation has one of the usual names for getting a batch, such as "load_batch".
-func namesInput(annotation string) bool {
-	const longest = 32
-	if len(annotation) > longest {
-		return false
-	}
-	name := strings.Map(func(c rune) rune {
-		if !unicode.IsLetter(c) {
-			return -1
-		}
-		return unicode.ToLower(c)
-	}, annotation)
-	for _, verb := range [...]string{"load", "read", "fetch", "getnext", "get", "next", "waitfor"} {
-		if noun, found := strings.CutPrefix(name, verb); found {
-			return slices.Contains([]string{"batch", "data", "input", "inputs"}, noun)
-		}
-	}
-	return slices.Contains([]string{"input", "data", "inputpipeline", "dataloader", "dataloading"}, name)
 }
 
 // A Verdict says how much a job waits for its input.

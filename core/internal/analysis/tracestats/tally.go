@@ -168,3 +168,15 @@ func eventName(kind *trace.Kind) (name, eventType string) {
 }
 
 func isPythonCall(kind *trace.Kind) bool { return len(kind.Name) > 1 && kind.Name[0] == '$' }
+
+// Label returns what to call an event on a timeline, and the op or the type that it has besides, if any.
+func Label(kind *trace.Kind) (name, detail string) {
+	name, _ = eventName(kind)
+	if op, isOp := trace.ParseOp(kind.Name); isOp && op.Type == trace.DatasetType {
+		return kind.Title(), op.Name
+	} else if isOp {
+		return name, op.Type
+	}
+	op, _ := trace.ParseOp(kind.Op)
+	return name, op.Name
+}

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
@@ -35,8 +36,13 @@ func WritePage(destination io.Writer, source breakdown.Source) error {
 	summary := source.Summary()
 	p := page{title: summary.Name, kind: summary.Kind, facts: summary.Facts, cards: cardsOf(summary.Totals)}
 	p.add(section{id: "advice", title: "Advice", remarks: summary.Advice})
-	p.add(warningsSection(summary.Warnings), notesSection(summary.Notes), mapSection(source.Table(breakdown.Finest(source))))
-	p.add(seriesSections(source.Series())...)
+	p.add(warningsSection(summary.Warnings), notesSection(summary.Notes))
+	treemap, series := mapSection(source.Table(breakdown.Finest(source))), seriesSections(source.Series())
+	if timeline := timelineSection(source, maxTimelineEvents); timeline.view != "" {
+		p.add(slices.Concat([]section{timeline}, series, []section{treemap})...)
+	} else {
+		p.add(slices.Concat([]section{treemap}, series)...)
+	}
 	p.add(tableSection(source))
 	return p.write(destination)
 }

@@ -22,6 +22,9 @@ type card struct {
 
 func cardsOf(totals []breakdown.Total) (cards []card) {
 	for _, total := range totals {
+		if total.Detail && total.Unit == units.Picoseconds && total.Amount == 0 { // A phase that no step had.
+			continue
+		}
 		c := card{title: total.Title, amount: total.Format(total.Value), minor: total.Detail}
 		if exact := total.Mark(digits(total.Unit, total.Amount)); exact != c.amount && total.Unit != units.Picoseconds {
 			c.details = append(c.details, exact)

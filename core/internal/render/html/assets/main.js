@@ -1,6 +1,6 @@
 // Gives each section that carries data to the view that it names.
 
-const VIEWS = { map: MapView, series: SeriesView, table: TableView };
+const VIEWS = { map: MapView, series: SeriesView, table: TableView, timeline: TimelineView };
 
 // The data is JSON, gzipped, in base 64.
 async function unpack(text) {
