@@ -1,0 +1,187 @@
+package subject_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tfprof/core/internal/subject"
+	"tfprof/core/internal/trace/tracetest"
+)
+
+func openTrace(t *testing.T, options subject.Options, planes ...*tracetest.Plane) *subject.Subject {
+	t.Helper()
+	opened, err := subject.Open([]subject.Input{{Path: "trace", Data: tracetest.File(planes...)}}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return opened
+}
+
+// traceAnswer has the keys of all reports on a trace that these tests read.
+type traceAnswer struct {
+	Kind, By               string
+	Events, Steps          int
+	StepMean               *float64 `json:"step_mean_us"`
+	Hosts, Notes, Warnings []string
+	Budgets                []struct{ Outcome string }
+	Rows, TraceEvents      []map[string]any
+}
+
+func askTrace(t *testing.T, opened *subject.Subject, request subject.Request) (answer traceAnswer, outcome subject.Outcome) {
+	t.Helper()
+	if request.Format == "" {
+		request.Format = subject.JSON
+	}
+	var written bytes.Buffer
+	outcome, err := opened.Write(&written, request)
+	if err == nil {
+		err = json.Unmarshal(written.Bytes(), &answer)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return answer, outcome
+}
+
+func TestTraceSummaryAndTopHaveThePromisedKeys(t *testing.T) {
+	opened := openTrace(t, subject.Options{}, tracetest.Training(100, 300))
+	if got, _ := askTrace(t, opened, subject.Request{Report: subject.Summary}); got.Kind != "trace" || got.Events != 8 || got.Steps != 2 || *got.StepMean != 200 {
+		t.Errorf("got %+v", got)
+	}
+	top, _ := askTrace(t, opened, subject.Request{Report: subject.Top})
+	for key, want := range map[string]any{"name": "dense/MatMul", "type": "MatMul", "occurrences": 2.0, "total_us": 200.0, "self_us": 200.0} {
+		if top.Rows[0][key] != want {
+			t.Errorf("%s is %v, want %v", key, top.Rows[0][key], want)
+		}
+	}
+}
+
+func TestTraceSides(t *testing.T) {
+	gpu := tracetest.NewPlane("/device:GPU:0").Add("s", "gemm", 0, 9, "tf_op", "on_gpu:MatMul")
+	for side, want := range map[string]string{"": "on_gpu", "device": "on_gpu", "Host": "dense/MatMul"} {
+		opened := openTrace(t, subject.Options{Trace: subject.TraceOptions{Side: side}}, tracetest.Training(100), gpu)
+		if top, _ := askTrace(t, opened, subject.Request{Report: subject.Top}); top.Rows[0]["name"] != want {
+			t.Errorf("the side %q gives %v", side, top.Rows)
+		}
+	}
+}
+
+func TestTraceOfAnnotationsRanksThem(t *testing.T) {
+	opened := openTrace(t, subject.Options{}, tracetest.Host().Add("a", "outer", 0, 10).Add("a", "inner", 0, 7))
+	top, _ := askTrace(t, opened, subject.Request{Report: subject.Top})
+	summary, _ := askTrace(t, opened, subject.Request{Report: subject.Summary})
+	if top.Rows[1]["name"] != "outer" || top.Rows[1]["self_us"] != 3.0 || summary.StepMean != nil || !strings.Contains(summary.Notes[0], "_r=1") {
+		t.Errorf("got %v and %+v", top.Rows, summary)
+	}
+}
+
+func TestPartsOfATrace(t *testing.T) {
+	one := int64(1)
+	for _, c := range []struct {
+		options         subject.Options
+		steps, exported int
+	}{
+		{subject.Options{}, 3, 12},
+		{subject.Options{Step: &one}, 1, 4},
+		{subject.Options{Trace: subject.TraceOptions{Steps: "1:"}}, 2, 8},
+		{subject.Options{Trace: subject.TraceOptions{Time: "150us:301us"}}, 1, 5},
+	} {
+		opened := openTrace(t, c.options, tracetest.Training(100, 200, 300))
+		summary, _ := askTrace(t, opened, subject.Request{Report: subject.Summary})
+		export, _ := askTrace(t, opened, subject.Request{Report: subject.Export, Format: subject.Perfetto})
+		spans := slices.DeleteFunc(export.TraceEvents, func(event map[string]any) bool { return event["ph"] != "X" })
+		if summary.Steps != c.steps || len(spans) != c.exported {
+			t.Errorf("%+v gives %d steps and the events %v", c.options, summary.Steps, spans)
+		}
+	}
+}
+
+func TestMistakesAboutATrace(t *testing.T) {
+	opened := openTrace(t, subject.Options{}, tracetest.Training(100, 200))
+	for want, options := range map[string]subject.TraceOptions{
+		"host or device": {Side: "gpu"}, "numbered from 0 to 1": {Steps: "7"}, "as in 3:5": {Steps: "1-2"}, "only one of": {Steps: "1", Time: "1s:"},
+		"takes a range": {Time: "5ms"}, "not an amount": {Time: "1:2"}, "ends before": {Time: "2ms:1ms"}, "runs from 0 ps to 300 us": {Time: "1s:"},
+	} {
+		if _, err := opened.With(subject.Options{Trace: options}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v gives %v, want %q", options, err, want)
+		}
+	}
+}
+
+func TestBudgetsTellAChangeFromNoise(t *testing.T) {
+	steps := func(micros ...int) *subject.Subject {
+		return openTrace(t, subject.Options{}, tracetest.Training(slices.Repeat(micros, 4)...))
+	}
+	for _, c := range []struct {
+		before, after   *subject.Subject
+		budget, outcome string
+		rows            int
+	}{
+		{steps(100, 102), steps(110, 112, 110, 112), "step_mean_us=5%", "over", 1},
+		{steps(100, 102), steps(110, 112), "step=20%", "within", 1},
+		{steps(40, 162), steps(50, 172), "step=5%", "noise", 0},
+		{steps(40, 162), steps(50, 172), "step=max:105us", "over", 0},
+		{steps(40, 162), steps(340, 462), "step=5%", "over", 1},
+		{steps(100, 102), steps(100, 102, 100, 102), "step=0%", "within", 0},
+	} {
+		diff, outcome := askTrace(t, c.after, subject.Request{Report: subject.Diff, Baseline: c.before, Budgets: []string{c.budget}})
+		if diff.Budgets[0].Outcome != c.outcome || outcome.OverBudget != (c.outcome == "over") || len(diff.Rows) != c.rows {
+			t.Errorf("%s is %v with the rows %v, want %s and %d", c.budget, diff.Budgets, diff.Rows, c.outcome, c.rows)
+		}
+	}
+}
+
+func TestLogdirGivesAllHostsOfItsLatestRun(t *testing.T) {
+	logdir, whole := t.TempDir(), tracetest.File(tracetest.Training(100))
+	for name, data := range map[string][]byte{"01/old": whole, "02/a": whole, "02/b": whole, "02/cut": whole[:40]} {
+		path := filepath.Join(logdir, "plugins/profile/2026_01_01_00_00_"+name+".xplane.pb")
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	opened, err := subject.Open(subject.Paths(logdir), subject.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	top, _ := askTrace(t, opened, subject.Request{Report: subject.Top})
+	summary, _ := askTrace(t, opened, subject.Request{Report: subject.Summary})
+	if !slices.Equal(summary.Hosts, []string{"a", "b", "cut"}) || summary.Steps != 1 || top.Rows[0]["occurrences"] != 2.0 ||
+		!strings.Contains(top.Notes[0], "latest of 2 runs") || !strings.Contains(top.Warnings[0], "cut.xplane.pb is cut short") {
+		t.Errorf("got %+v and %+v", summary, top)
+	}
+}
+
+func FuzzEveryReportOnATrace(f *testing.F) {
+	gpu := tracetest.NewPlane("/device:GPU:0", "compute_cap_major", 8).Add("s", "k", 0, 9, "kernel_details", "regs:1", "hlo_op", "f", "flops", 1, "correlation_id", 1)
+	tpu := tracetest.NewPlane("/device:TPU:0").Add("XLA Ops", "f", 0, 9, "hlo_category", "copy-done", "bytes_accessed", 1).Add("Steps", "1", 0, 9)
+	memory := tracetest.Host().Add("a", "MemoryAllocation", 0, 0, "allocator_name", "bfc", "bytes_allocated", 1)
+	for _, seed := range [][]byte{tracetest.File(tracetest.Training(100, 200, 300), gpu), tracetest.File(tpu, memory), tracetest.File(tracetest.Host())} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		opened, err := subject.Open([]subject.Input{{Path: "trace", Data: data}}, subject.Options{})
+		if err != nil || opened.Summary().Kind != "trace" {
+			return
+		}
+		requests := []subject.Request{
+			{Report: subject.Summary}, {Report: subject.Summary, Format: subject.JSON}, {Report: subject.Advise}, {Report: "scope"}, {Report: "op"},
+			{Report: subject.Page}, {Report: subject.Page, Baseline: opened}, {Report: subject.Export}, {Report: subject.Export, Format: subject.Perfetto},
+		}
+		for _, grouping := range opened.Groupings() {
+			requests = append(requests, subject.Request{Report: subject.Top, By: grouping.Name}, subject.Request{Report: subject.Top, By: grouping.Name, Format: subject.JSON},
+				subject.Request{Report: subject.Diff, By: grouping.Name, Baseline: opened, Depth: 1})
+		}
+		for _, request := range requests {
+			if _, err := opened.Write(io.Discard, request); err != nil {
+				t.Errorf("%s by %q: %v", request.Report, request.By, err)
+			}
+		}
+	})
+}
