@@ -196,3 +196,28 @@ def test_a_worker_list_of_plain_jobs_is_captured_directly(jobs, tmp_path):
     profiler_client.trace(workers[0], tmp_path, 200, worker_list=",".join(workers))
     for address in workers:
         assert_has_steps(trace_of(tmp_path, address))
+
+
+@pytest.mark.parametrize("trace", [tf.profiler.experimental.client.trace, profiler_client.trace])
+def test_a_worker_list_captures_into_the_repository(jobs, trace, processes, tmp_path):
+    server = processes.server("serve", "--logdir", tmp_path / "served")
+    dead = f"127.0.0.1:{processes.port()}"
+    workers = ",".join([server.address, dead, *jobs.values()])
+    trace(server.address, str(tmp_path / "client"), 200, worker_list=workers)
+    for address in jobs.values():
+        assert_has_steps(trace_of(tmp_path / "served", address))
+    assert not xspaces.files_under(tmp_path / "client")
+    with pytest.raises(Exception, match=f"{dead}: failed to connect"):
+        trace(server.address, str(tmp_path), 200, f"{server.address},{dead}", 1)
+    assert server.stop(signal.SIGTERM) == 0
+    assert server.rest() == []
+
+
+def test_ctrl_c_reaches_through_the_repository(jobs, processes, tmp_path):
+    server = processes.server("serve", "--logdir", tmp_path / "logs")
+    workers = f"{server.address},{jobs['annotated']}"
+    script = "import sys, tfprof.profiler_client as c; c.trace('', '', 3_600_000, sys.argv[1], 99)"
+    capture = processes.start(sys.executable, "-c", script, workers)
+    wait_until_recording(jobs["annotated"], tmp_path / "probe")
+    assert capture.stop(signal.SIGINT) == -signal.SIGINT
+    assert_has_steps(trace_of(tmp_path / "logs", jobs["annotated"]))

@@ -43,6 +43,9 @@ func newMonitorCommand() *cobra.Command {
 }
 
 func (m *monitorCommand) run(command *cobra.Command, args []string) error {
+	if strings.Contains(args[0], ",") {
+		return misusef("monitor takes one address")
+	}
 	if err := (&profiler.Options{Addresses: args, Duration: m.window}).Check(); err != nil {
 		return misuse{errors.New(rpc.StatusOf(err).Message)}
 	}

@@ -37,7 +37,7 @@ func showProgress(command *cobra.Command, line func() string) (erase func()) {
 	})
 	return func() {
 		close(stop)
-		<-stopped
+		_ = <-stopped // A fault in a progress line is no fault of the work.
 	}
 }
 

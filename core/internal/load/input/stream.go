@@ -45,6 +45,11 @@ func Open(path string) (*Stream, error) {
 	if err != nil {
 		return nil, withoutPath(err)
 	}
+	return FromFile(path, file)
+}
+
+// FromFile is Open for a file that is open, which it takes over.
+func FromFile(path string, file *os.File) (*Stream, error) {
 	stream := &Stream{Path: path, Size: -1, file: file}
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 		stream.Size, stream.seekable = info.Size(), file

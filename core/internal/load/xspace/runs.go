@@ -25,6 +25,11 @@ func FindRuns(folder string) []Run {
 	if run := runIn(folder); run.Files != nil {
 		return []Run{run}
 	}
+	return RunsOfLogdir(folder)
+}
+
+// RunsOfLogdir is FindRuns for a folder whose own files are no run.
+func RunsOfLogdir(folder string) []Run {
 	runs := runsBelow(folder, maxRunDepth)
 	if len(runs) == 0 { // It may be the "profile" folder, or a copy of one.
 		runs = runsIn(folder)
@@ -34,12 +39,16 @@ func FindRuns(folder string) []Run {
 	}
 	// A run is named for its time, which unlike that of its files survives a copy.
 	stamp := func(run Run) time.Time {
-		if named, err := time.ParseInLocation("2006_01_02_15_04_05", filepath.Base(run.Folder), time.Local); err == nil {
+		const layout = "2006_01_02_15_04_05"
+		name := filepath.Base(run.Folder) // A second capture in one second has a number added.
+		if named, err := time.ParseInLocation(layout, name[:min(len(name), len(layout))], time.Local); err == nil {
 			return named
 		}
 		return run.Modified
 	}
-	slices.SortFunc(runs, func(a, b Run) int { return cmp.Or(stamp(a).Compare(stamp(b)), strings.Compare(a.Folder, b.Folder)) })
+	slices.SortFunc(runs, func(a, b Run) int {
+		return cmp.Or(stamp(a).Compare(stamp(b)), cmp.Compare(len(a.Folder), len(b.Folder)), strings.Compare(a.Folder, b.Folder))
+	})
 	return runs
 }
 

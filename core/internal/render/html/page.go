@@ -77,8 +77,8 @@ func (p *page) add(sections ...section) {
 const icon = `data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'>` +
 	`<path fill='royalblue' d='M1 1h8v14H1zM10 1h5v8h-5z'/><path fill='orange' d='M10 10h5v5h-5z'/></svg>`
 
-func (p *page) write(destination io.Writer) error {
-	m, styleSheet, script := newMarkup(destination), styleSheet(), script()
+// writeHead starts a page in which only that style sheet and that script take effect.
+func writeHead(m markup, title, styleSheet, script string) {
 	m.put(`<!doctype html>
 <html lang="en">
 <head>
@@ -87,8 +87,13 @@ func (p *page) write(destination io.Writer) error {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>%s · tfprof</title>
 <link rel="icon" href="%s">
-`, securityPolicy(styleSheet, script), p.title, icon)
+`, securityPolicy(styleSheet, script), title, icon)
 	_, _ = m.WriteString("<style>" + styleSheet + "</style>\n</head>\n<body>\n")
+}
+
+func (p *page) write(destination io.Writer) error {
+	m, script := newMarkup(destination), script()
+	writeHead(m, p.title, styleSheet(), script)
 	m.put("<header>\n<h1><bdi>%s</bdi> <small>%s</small></h1>\n", p.title, p.kind)
 	writeFacts(m, p.facts)
 	m.put("</header>\n<main>\n")

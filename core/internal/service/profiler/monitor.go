@@ -48,7 +48,7 @@ func Monitor(ctx context.Context, address string, window time.Duration, level in
 
 // Monitor reports step times at every level: there is no device whose use level 1 could report.
 func (s *service) Monitor(ctx context.Context, request *tfpb.MonitorRequest) (*tfpb.MonitorResponse, error) {
-	window, err := Milliseconds(request.GetDurationMs())
+	window, err := fromMillis(request.GetDurationMs())
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,17 @@ type Options struct {
 	Progress func(line string)
 }
 
+// OptionsOf reads the times and the levels of a request.
+func OptionsOf(request *tfpb.ProfileRequest) (Options, error) {
+	given, levels := request.GetOpts(), DefaultLevels()
+	if given.GetVersion() > 0 {
+		levels = Levels{given.GetHostTracerLevel(), given.GetDeviceTracerLevel(), given.GetPythonTracerLevel()}
+	}
+	duration, badDuration := fromMillis(cmp.Or(given.GetDurationMs(), request.GetDurationMs()))
+	delay, badDelay := delayUntil(given.GetStartTimestampNs())
+	return Options{Duration: duration, Delay: delay, Levels: &levels}, cmp.Or(badDuration, badDelay)
+}
+
 // Check finds the mistakes in the options, and leaves each host once in Addresses, as HOST:PORT.
 func (o *Options) Check() error {
 	if err := cmp.Or(checkDuration(o.Duration), checkLimit("the delay", o.Delay)); err != nil {

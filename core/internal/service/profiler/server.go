@@ -2,9 +2,7 @@
 package profiler
 
 import (
-	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -18,10 +16,8 @@ import (
 )
 
 const (
-	// MaxDuration bounds a capture, its delay and a monitor's window.
-	MaxDuration = 24 * time.Hour
-
-	maxRequestBytes = 1 << 20
+	// MaxRequestBytes is far above what a request for a capture needs.
+	MaxRequestBytes = 4 << 20
 	// closeGrace lets the captures that Close cuts short reach their clients.
 	closeGrace = 5 * time.Second
 
@@ -45,62 +41,44 @@ func Start(address string, maxBytes int64) (*Server, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	server := rpc.NewServer(grpc.MaxRecvMsgSize(maxRequestBytes))
-	tfrpc.RegisterProfilerServiceServer(server, &service{maxBytes: maxBytes, closing: ctx, running: map[*capturing]struct{}{}})
+	server := rpc.NewServer(grpc.MaxRecvMsgSize(MaxRequestBytes))
+	tfrpc.RegisterProfilerServiceServer(server, &service{NewTerminator(ctx), maxBytes})
 	stopped := rpc.Go(func() error { return rpc.Serve(ctx, server, listener, closeGrace) })
 	return &Server{listener.Addr().String(), stop, stopped}, nil
 }
 
 // Close ends a capture in progress as Terminate does, and frees the port.
 func (s *Server) Close() error {
+	defer recorder.EndLinger()
 	s.stop()
 	return <-s.stopped
 }
 
 type service struct {
-	tfrpc.UnimplementedProfilerServiceServer
-
+	*Terminator
 	maxBytes int64
-	closing  context.Context
-
-	mutex   sync.Mutex
-	running map[*capturing]struct{}
-	// overtaken is the last session whose Terminate found no Profile call, which may still be on its way.
-	overtaken *string
-}
-
-// capturing is a Profile call in progress.
-type capturing struct {
-	session   string
-	terminate context.CancelFunc
 }
 
 func (s *service) Profile(ctx context.Context, request *tfpb.ProfileRequest) (*tfpb.ProfileResponse, error) {
-	options := request.GetOpts()
-	duration, err := Milliseconds(cmp.Or(options.GetDurationMs(), request.GetDurationMs()))
+	options, err := OptionsOf(request)
 	if err != nil {
 		return nil, err
 	}
-	delay, err := DelayUntil(options.GetStartTimestampNs())
-	if err != nil {
-		return nil, err
-	}
-	terminated, leave := s.enter(request.GetSessionId())
+	terminated, leave := s.Enter(request.GetSessionId())
 	defer leave()
-	if err := sleep(ctx, delay, terminated); err != nil {
+	if err := sleep(ctx, options.Delay, terminated); err != nil {
 		return nil, err
 	}
-	hasLevels := options.GetVersion() > 0
 	recording, err := recorder.Start(recorder.Options{
 		MaxBytes:    s.maxBytes,
-		Muted:       hasLevels && options.GetHostTracerLevel() == 0,
-		WantsPython: hasLevels && options.GetPythonTracerLevel() > 0,
+		Muted:       options.Levels.Host == 0,
+		WantsPython: options.Levels.Python > 0,
 	})
 	if err != nil {
 		return nil, rpc.Errorf(codes.AlreadyExists, busyText)
 	}
 	defer recording.Stop()
-	if err := sleep(ctx, duration, terminated); err != nil {
+	if err := sleep(ctx, options.Duration, terminated); err != nil {
 		return nil, err
 	}
 	return answer(recording, request.GetEmitXspace()), nil
@@ -118,38 +96,6 @@ func answer(recording *recorder.Recording, emitXSpace bool) *tfpb.ProfileRespons
 		response.ToolData = []*tfpb.ProfileToolData{{Name: logdir.Trace, Data: recording.XSpace()}}
 	}
 	return response
-}
-
-// enter registers a Profile call. The channel closes when the call should end early.
-func (s *service) enter(session string) (terminated <-chan struct{}, leave func()) {
-	ctx, terminate := context.WithCancel(s.closing)
-	call := &capturing{session, terminate}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.running[call] = struct{}{}
-	if s.overtaken != nil && *s.overtaken == session {
-		s.overtaken = nil
-		terminate()
-	}
-	return ctx.Done(), func() {
-		terminate()
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		delete(s.running, call)
-	}
-}
-
-func (s *service) Terminate(_ context.Context, request *tfpb.TerminateRequest) (*tfpb.TerminateResponse, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.overtaken = &request.SessionId
-	for call := range s.running {
-		if call.session == request.SessionId {
-			call.terminate()
-			s.overtaken = nil
-		}
-	}
-	return new(tfpb.TerminateResponse), nil
 }
 
 // sleep returns early when wake closes, and with an error when ctx ends.

@@ -10,20 +10,23 @@ import (
 	"tfprof/core/internal/units"
 )
 
-// Milliseconds reads a request's duration_ms.
-func Milliseconds(milliseconds uint64) (time.Duration, error) {
+// maxDuration bounds a capture, its delay and a monitor's window.
+const maxDuration = 24 * time.Hour
+
+// fromMillis reads a request's duration_ms.
+func fromMillis(milliseconds uint64) (time.Duration, error) {
 	duration := time.Duration(min(milliseconds, math.MaxInt32)) * time.Millisecond
 	return duration, checkLimit("duration_ms", duration)
 }
 
-// DelayUntil reads a request's start_timestamp_ns. A time in the past means now.
-func DelayUntil(epochNanos uint64) (time.Duration, error) {
+// delayUntil reads a request's start_timestamp_ns. A time in the past means now.
+func delayUntil(epochNanos uint64) (time.Duration, error) {
 	delay := max(time.Until(time.Unix(0, int64(min(epochNanos, math.MaxInt64)))), 0)
 	return delay, checkLimit("the delay", delay)
 }
 
 func checkLimit(what string, duration time.Duration) error {
-	if duration < 0 || duration > MaxDuration {
+	if duration < 0 || duration > maxDuration {
 		return rpc.Errorf(codes.InvalidArgument, "%s must be from 0 to 24 hours.", what)
 	}
 	return nil

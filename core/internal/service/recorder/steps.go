@@ -75,9 +75,10 @@ func (w *Watch) Stop() []StepTimes {
 	return w.steps
 }
 
-var lingerTimer = sync.OnceValue(func() *time.Timer {
-	return time.AfterFunc(linger, func() { unsubscribe(keepOn{}) })
-})
+var lingerTimer = sync.OnceValue(func() *time.Timer { return time.AfterFunc(linger, EndLinger) })
+
+// EndLinger turns off the annotations that only a past Watch keeps on.
+func EndLinger() { unsubscribe(keepOn{}) }
 
 type keepOn struct{}
 

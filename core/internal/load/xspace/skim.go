@@ -1,0 +1,32 @@
+package xspace
+
+import (
+	"math"
+
+	"tfprof/core/internal/trace"
+)
+
+// Skim reads only the names of the planes, so its time does not depend on the size of the files.
+func Skim(sources []Source) *trace.Trace {
+	skimmed := new(trace.Trace)
+	for _, source := range sources {
+		host, f := &trace.Host{Name: HostOf(source.Name)}, &file{source: source.Content, size: source.Size}
+		for field := range f.fields(extent{0, math.MaxInt64}) {
+			if field.tag == spacePlane {
+				name := f.nameOfPlane(field.extent)
+				host.Planes = append(host.Planes, &trace.Plane{Name: name, Hardware: hardwareOf(name)})
+			}
+		}
+		skimmed.Hosts = append(skimmed.Hosts, host)
+	}
+	return skimmed
+}
+
+func (f *file) nameOfPlane(plane extent) string {
+	for field := range f.fields(plane) {
+		if field.tag == planeName {
+			return copyText(f.bytes(field.extent))
+		}
+	}
+	return ""
+}
