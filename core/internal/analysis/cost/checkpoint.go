@@ -28,7 +28,7 @@ func analyzeCheckpoint(p *program.Program) (*Result, error) {
 	a.sumLayers()
 	a.notef("A checkpoint holds no graph, so it gives only an estimate of the parameters. Open the model for its cost.")
 	if left := len(p.Stored) - len(weights); left > 0 {
-		a.notef("%d tensors look like optimizer state, counters or random state, and were left out.", left)
+		a.notef("%d tensors look like optimizer state, counters, random state or copies, and were left out.", left)
 	}
 	if a.overflow {
 		return nil, errOverflow

@@ -55,11 +55,10 @@ func Analyze(p *program.Program, options Options) (*Result, error) {
 		return nil, err
 	}
 	a := count(entry, trace, outputs)
-	if err := errors.Join(a.checkInputs(), a.checkTrips()); err != nil {
-		return nil, err
-	}
-	if err := a.checkFaults(); err != nil {
-		return nil, err
+	for _, check := range []func() error{a.checkInputs, a.checkFaults, a.checkTrips} {
+		if err := check(); err != nil {
+			return nil, err
+		}
 	}
 	if a.overflow {
 		return nil, errOverflow

@@ -20,7 +20,7 @@ func arithmeticFormulas(t formulaTable) {
 		ResourceScatterSub ResourceScatterMul ResourceScatterDiv ResourceScatterNdAdd ResourceScatterNdSub`, perInput(2, 1))
 	add("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", perInput(1, 1))
 	for _, optimizer := range shapes.Optimizers() {
-		add("Apply"+optimizer.Name+" ResourceApply"+optimizer.Name, update(optimizer.FLOPs))
+		add(optimizer.Ops, update(optimizer.FLOPs))
 	}
 
 	add("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx", func(m *meter) int64 {

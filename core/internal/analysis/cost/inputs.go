@@ -23,7 +23,9 @@ type input struct {
 func isSource(node *program.Node) bool {
 	switch node.Op {
 	case "Placeholder", "PlaceholderV2":
-		return node.Attr("dtype").Type() != program.Resource && node.Name != "saver_filename"
+		// Savers and freezing leave placeholders that nobody feeds.
+		leftover := node.Name == "saver_filename" || strings.Contains(node.Name, "unused_control_flow_input")
+		return node.Attr("dtype").Type() != program.Resource && !leftover
 	case "PlaceholderWithDefault":
 		return len(node.Attr("shape").Shape()) > 0 && !node.Attr("shape").Shape().Known()
 	case "IteratorGetNext", "IteratorGetNextSync", "InfeedDequeue", "InfeedDequeueTuple":

@@ -13,9 +13,16 @@ import (
 // findLayers puts each row in a layer. Rows that compute go by their scope, and the others follow them.
 func (a *analysis) findLayers() {
 	tree := a.growScopes()
-	byName := map[string]int{}
+	byName, inputNames := map[string]int{}, map[*program.Node]string{}
+	for _, port := range a.signature.Inputs {
+		if edge, found := a.module.Graph.FindTensor(port.Tensor); found {
+			inputNames[&a.module.Graph.Nodes[edge.Node]] = port.Key
+		}
+	}
 	for i := range a.Rows {
-		if !a.Rows[i].Backward && a.isAnchor(i) {
+		if a.rowFacts[i].kind == shapes.Fed && !a.Rows[i].Backward {
+			a.Rows[i].Layer = a.layerNamed(byName, cmp.Or(inputNames[a.node(a.rowFacts[i].step)], a.Rows[i].Name))
+		} else if !a.Rows[i].Backward && a.isAnchor(i) {
 			a.Rows[i].Layer = a.layerNamed(byName, tree.layerOf(a.rowPath(i)))
 		}
 	}

@@ -123,7 +123,9 @@ func (s *stored) isState(modelLists bool) bool {
 }
 
 func (a *analysis) variableWeights(read []*stored) []*stored {
-	modelLists := slices.ContainsFunc(a.module.Variables, func(v program.Variable) bool { return v.Listed })
+	modelLists := slices.ContainsFunc(a.module.Variables, func(v program.Variable) bool {
+		return v.Listed && v.Trainability == program.Trainable
+	})
 	weights := slices.DeleteFunc(slices.Clone(read), func(s *stored) bool { return isBookkeeping(s.Variable) || s.isState(modelLists) })
 	if len(a.options.Outputs) > 0 {
 		return weights
@@ -144,13 +146,21 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 		}
 	}
 	var unread []*stored
+	var others []string
 	for _, v := range a.declaredVariables() {
 		// What only other signatures are passed is theirs.
 		ours := v.Listed && (v.Node == "" || passed[v.Node] || a.Source.Format != program.SavedModel)
 		statistic := strings.HasPrefix(path.Base(v.Name), "moving_") && scopes[path.Dir(v.Name)] && v.Node != ""
-		if (ours || statistic) && !isRead[v.Node] && !isBookkeeping(v) {
+		switch {
+		case isRead[v.Node] || isBookkeeping(v):
+		case ours || statistic:
 			unread = append(unread, &stored{Variable: v, step: None})
+		case v.Node != "" && v.Trainability == program.Trainable:
+			others = append(others, v.Name)
 		}
+	}
+	if len(others) > 0 {
+		a.notef("The outputs do not depend on %s, which the parameters leave out.", quoteSome(others))
 	}
 	return unread
 }
@@ -179,13 +189,22 @@ func (a *analysis) constantWeights(constants []*stored) []*stored {
 		if s.DType == program.Bool || s.DType == program.String {
 			return true
 		}
-		return !s.frozen && (len(s.Shape) == 0 || !s.operand && (marked || s.DType.IsInteger()))
+		if marked {
+			return !s.frozen && (len(s.Shape) == 0 || !s.operand || isLiteral(s.Name))
+		}
+		return len(s.Shape) == 0 || s.DType.IsInteger() && !s.operand
 	})
 	if len(weights) > 0 {
 		a.Weights.Estimated = true
 		a.notef("The graph has no variables, so the parameters are an estimate from its constants.")
 	}
 	return weights
+}
+
+// isLiteral reports whether a constant has the name that TensorFlow gives to a value from the code.
+func isLiteral(name string) bool {
+	literals := []string{"Const", "a", "b", "x", "y", "filter", "params", "zeros", "ones"}
+	return slices.Contains(literals, shapes.WithoutCounter(path.Base(name)))
 }
 
 // rowFor returns the row that a weight is attributed to, and makes one if it has none.

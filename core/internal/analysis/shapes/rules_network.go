@@ -43,22 +43,27 @@ func networkRules(t table) {
 
 	t.add(Formula, "AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", like(0))
 	for _, optimizer := range Optimizers() {
-		t.add(Formula, "Apply"+optimizer.Name+" ResourceApply"+optimizer.Name, like(0))
+		t.add(Formula, optimizer.Ops, like(0))
 	}
 }
 
 // An Optimizer is a fused update of one variable, with its arithmetic for each element.
 type Optimizer struct {
-	Name  string
+	Ops   string
 	FLOPs int64
 }
 
-// Optimizers lists the fused updates. Each has an Apply op and a ResourceApply op.
+// Optimizers lists the fused updates.
 func Optimizers() []Optimizer {
 	return []Optimizer{
-		{"GradientDescent", 2}, {"Momentum", 4}, {"KerasMomentum", 4}, {"Adagrad", 6}, {"AdagradV2", 7},
-		{"Adadelta", 16}, {"RMSProp", 11}, {"CenteredRMSProp", 16}, {"Adam", 12}, {"AdamWithAmsgrad", 13},
-		{"AdaMax", 10}, {"Ftrl", 18}, {"FtrlV2", 20},
+		{"ApplyGradientDescent ResourceApplyGradientDescent", 2},
+		{"ApplyMomentum ResourceApplyMomentum ResourceApplyKerasMomentum", 4},
+		{"ApplyAdagrad ResourceApplyAdagrad ApplyAdagradV2 ResourceApplyAdagradV2", 6},
+		{"ApplyAdaMax ResourceApplyAdaMax", 10},
+		{"ApplyRMSProp ResourceApplyRMSProp", 11},
+		{"ApplyAdam ResourceApplyAdam ResourceApplyAdamWithAmsgrad", 12},
+		{"ApplyAdadelta ResourceApplyAdadelta ApplyCenteredRMSProp ResourceApplyCenteredRMSProp", 16},
+		{"ApplyFtrl ResourceApplyFtrl ApplyFtrlV2 ResourceApplyFtrlV2", 18},
 	}
 }
 

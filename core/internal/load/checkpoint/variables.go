@@ -83,16 +83,28 @@ func modelObjects(objects []*tfpb.TrackableObjectGraph_TrackableObject) []bool {
 			continue
 		}
 		reached[id] = true
-		optimizer := isOptimizer(objects[id])
+		optimizer, exported := isOptimizer(objects[id]), id == 0 && listsVariables(objects)
 		for _, child := range objects[id].GetChildren() {
 			name := child.GetLocalName()
-			if optimizer && name != "_trainable_variables" || name == "metrics" || name == "_metrics" {
+			// Some releases of Keras export every weight a second time, under _all_variables.
+			twins := name == "_all_variables" && exported
+			if optimizer && name != "_trainable_variables" || name == "metrics" || name == "_metrics" || twins {
 				continue
 			}
 			queue = append(queue, child.GetNodeId())
 		}
 	}
 	return reached
+}
+
+// listsVariables reports whether the root has a list of variables that is not empty.
+func listsVariables(objects []*tfpb.TrackableObjectGraph_TrackableObject) bool {
+	for _, child := range objects[0].GetChildren() {
+		if id := int(child.GetNodeId()); child.GetLocalName() == "variables" && id >= 0 && id < len(objects) {
+			return len(objects[id].GetChildren()) > 0
+		}
+	}
+	return false
 }
 
 func isOptimizer(object *tfpb.TrackableObjectGraph_TrackableObject) bool {

@@ -135,17 +135,20 @@ func readGraph(stream *input.Stream) (*program.Program, error) {
 	if err := stream.ExplainForeign(); err != nil {
 		return nil, err
 	}
-	if format, found := textFormat(stream.TextField()); found && stream.Zipped {
-		return readText(format, stream, maxGzipTextBytes)
-	} else if found {
-		return readText(format, stream, maxKeptBytes)
+	limit := int64(maxKeptBytes)
+	if stream.Zipped {
+		limit = maxUnzippedBytes
+	}
+	if format, found := textFormat(stream.TextField()); found {
+		return readText(format, stream, limit)
 	}
 	format, found := binaryFormat(stream.Head)
 	if !found {
 		return nil, ErrNotModel
 	}
+	source := &slimmer{in: stream, size: stream.Size, limit: limit}
 	// A small file is mostly graph, and a large one mostly weights.
-	source := &slimmer{in: stream, size: stream.Size, out: make([]byte, 0, min(max(stream.Size, 0)+int64(len(stream.Head)), 8<<20))}
+	source.out = make([]byte, 0, min(max(stream.Size, 0)+int64(len(stream.Head)), 8<<20))
 	if stream.Size < 0 {
 		source.size = maxMessageBytes
 	}

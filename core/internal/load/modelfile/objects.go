@@ -9,6 +9,7 @@ import (
 
 // An object is a node of a TF2 SavedModel's object graph.
 type object struct {
+	class    string
 	children []child
 	variable *program.Variable
 }
@@ -57,6 +58,8 @@ func decodeObject(f wire.Fields) object {
 		switch f.Tag {
 		case 1<<3 | wire.Len:
 			decoded.children = append(decoded.children, decodeChild(f.Message()))
+		case 4<<3 | wire.Len:
+			decoded.class = wire.Borrow(wire.Find(f.Bytes(), 1<<3|wire.Len))
 		case 7<<3 | wire.Len:
 			decoded.variable = decodeVariable(f.Message())
 		}
@@ -116,21 +119,29 @@ func (o object) child(name string) (id int, found bool) {
 	return 0, false
 }
 
-// markListed marks the model's own variables. An export, and any Keras 2 model, lists them at the
-// root. A Keras 3 model that was saved as a plain object has no list: there its layers hold them.
+func (o object) has(name string) bool {
+	_, found := o.child(name)
+	return found
+}
+
+func (o object) isLayer() bool {
+	return o.has("_inbound_nodes") || strings.HasPrefix(o.class, "_tf_keras_") && o.class != "_tf_keras_metric"
+}
+
+// markListed marks the model's own variables. Keras's exports list them at the root. In a model that
+// was saved as a plain object, its layers hold them. If that model lies inside another object, which
+// may hold several, only a Normalization is marked: it runs on copies, so nothing reads its weights.
 func markListed(objects []object) {
-	isLayer := func(o object) bool {
-		_, found := o.child("_inbound_nodes")
-		return found
-	}
 	list, hasList := objects[0].child("variables")
-	rootIsLayer := isLayer(objects[0])
+	rootIsLayer := objects[0].isLayer()
 	for id, holder := range objects {
-		if hasList && id == list || !hasList && rootIsLayer && isLayer(holder) {
-			for _, child := range holder.children {
-				if variable := objects[child.id].variable; variable != nil {
-					variable.Listed = true
-				}
+		ours := id == list
+		if !hasList {
+			ours = holder.isLayer() && (rootIsLayer || holder.has("adapt_variance") || holder.has("variance") && holder.has("count"))
+		}
+		for _, child := range holder.children {
+			if variable := objects[child.id].variable; ours && variable != nil {
+				variable.Listed = true
 			}
 		}
 	}

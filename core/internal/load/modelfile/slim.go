@@ -11,12 +11,14 @@ import (
 	"tfprof/core/internal/wire"
 )
 
-// Limits on what is read. A protobuf message cannot be larger than the first.
+// Limits on what is read.
 const (
+	// maxMessageBytes is protobuf's own. It bounds a pipe and what a gzip file unpacks to.
 	maxMessageBytes = 2 << 30
-	maxKeptBytes    = 1 << 30
-	// Deflate shrinks real graphs, even of zeros, less than it shrinks a bomb of a few bytes repeated.
-	maxGzipTextBytes = 256 << 20
+	// maxKeptBytes bounds a text file, and a binary one less its weights.
+	maxKeptBytes = 1 << 30
+	// maxUnzippedBytes takes its place for a gzip file, which may be a thousand times smaller.
+	maxUnzippedBytes = 256 << 20
 )
 
 var errTruncated = errors.New("it ends in the middle of a field")
@@ -81,7 +83,9 @@ type slimmer struct {
 	// size is the most that in can yield.
 	size int64
 	at   int64
-	out  []byte
+	// out may grow to limit bytes.
+	out   []byte
+	limit int64
 }
 
 func (s *slimmer) ReadByte() (byte, error) {
@@ -163,8 +167,8 @@ func (s *slimmer) copyPayload(tag wire.Tag, inside place, size int64) error {
 }
 
 func (s *slimmer) copyBytes(size int64) error {
-	if int64(len(s.out))+size > maxKeptBytes {
-		return fmt.Errorf("without its weights it is still larger than %d MiB", maxKeptBytes>>20)
+	if int64(len(s.out))+size > s.limit {
+		return fmt.Errorf("without its weights it is still larger than %d MiB", s.limit>>20)
 	}
 	s.at += size
 	for size > 0 {

@@ -22,12 +22,40 @@ func binaryFormat(head []byte) (program.Format, bool) {
 	case startsMetaGraph(head):
 		return program.MetaGraph, true
 	}
-	return program.SavedModel, tag == savedModelMetaGraph && startsMetaGraph(payload)
+	if tag == savedModelMetaGraph && startsMetaGraph(payload) {
+		return program.SavedModel, true
+	}
+	return program.GraphDef, startsWithLibrary(head)
+}
+
+// Fields of GraphDef.
+const (
+	graphNode     = 1<<3 | wire.Len
+	graphLibrary  = 2<<3 | wire.Len
+	graphVersions = 4<<3 | wire.Len
+)
+
+// startsWithLibrary recognises a graph from a writer that does not put the nodes first.
+func startsWithLibrary(head []byte) bool {
+	tag, _, payload, rest := input.FirstField(head)
+	for tag == graphVersions || tag == graphLibrary && len(payload) == 0 {
+		head = rest
+		tag, _, payload, rest = input.FirstField(rest)
+	}
+	if tag != graphLibrary {
+		return startsGraph(head)
+	}
+	for range 3 { // The first function, its signature, and its name.
+		if tag, _, payload, _ = input.FirstField(payload); tag != 1<<3|wire.Len {
+			return false
+		}
+	}
+	return isOpName(payload)
 }
 
 func startsGraph(head []byte) bool {
 	tag, _, node, _ := input.FirstField(head)
-	if tag != 1<<3|wire.Len {
+	if tag != graphNode {
 		return false
 	}
 	nameTag, _, name, rest := input.FirstField(node)

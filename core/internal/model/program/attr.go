@@ -52,11 +52,6 @@ func last(message []byte, tag wire.Tag) (number int64, payload []byte, found boo
 	return number, payload, found
 }
 
-func payloadOf(message []byte, tag wire.Tag) []byte {
-	_, payload, _ := last(message, tag)
-	return payload
-}
-
 // Int returns an integer attribute.
 func (a Attr) Int(absent int64) int64 {
 	if value, _, found := last(a, attrInt); found {
@@ -98,16 +93,16 @@ func (a Attr) Shape() Shape {
 }
 
 // Function returns the name of the function that the attribute refers to.
-func (a Attr) Function() string { return functionName(payloadOf(a, attrFunc)) }
+func (a Attr) Function() string { return functionName(wire.Find(a, attrFunc)) }
 
 func functionName(nameAttrList []byte) string {
-	return wire.Borrow(payloadOf(nameAttrList, 1<<3|wire.Len))
+	return wire.Borrow(wire.Find(nameAttrList, 1<<3|wire.Len))
 }
 
 // Tensor returns a tensor attribute.
 func (a Attr) Tensor() Tensor {
 	var parser wire.Parser
-	message := payloadOf(a, attrTensor)
+	message := wire.Find(a, attrTensor)
 	tensor := decodeTensor(parser.Fields(message))
 	tensor.message = message
 	return tensor
@@ -116,7 +111,7 @@ func (a Attr) Tensor() Tensor {
 func numbersOf[T any](a Attr, packed, single wire.Tag, convert func(int64) T) []T {
 	var items []T
 	var parser wire.Parser
-	for f := parser.Fields(payloadOf(a, attrList)); f.Next(); {
+	for f := parser.Fields(wire.Find(a, attrList)); f.Next(); {
 		if f.Tag == packed || f.Tag == single {
 			for number := range f.Ints() {
 				items = append(items, convert(number))
@@ -129,7 +124,7 @@ func numbersOf[T any](a Attr, packed, single wire.Tag, convert func(int64) T) []
 func payloadsOf[T any](a Attr, tag wire.Tag, convert func([]byte) T) []T {
 	var items []T
 	var parser wire.Parser
-	for f := parser.Fields(payloadOf(a, attrList)); f.Next(); {
+	for f := parser.Fields(wire.Find(a, attrList)); f.Next(); {
 		if f.Tag == tag {
 			items = append(items, convert(f.Bytes()))
 		}

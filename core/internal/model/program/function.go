@@ -72,10 +72,10 @@ func (fn *Function) decode(parser *wire.Parser) *Body {
 	var nodes [][]byte
 	var effects []string
 	results := map[string]string{}
-	for f := parser.Fields(fn.message); f.Next(); {
+	for f := parser.Fields(fn.message); f.Next() && parser.Err() == nil; {
 		switch f.Tag {
 		case functionNode:
-			nodes = append(nodes, f.Bytes())
+			nodes = appendNode(nodes, &f)
 		case functionResult:
 			name, tensor := MapEntry(f.Message())
 			results[name] = wire.Borrow(tensor)
@@ -110,7 +110,7 @@ func (fn *Function) decode(parser *wire.Parser) *Body {
 // names lists the function's arguments or its results.
 func (fn *Function) names(parser *wire.Parser, tag wire.Tag) []string {
 	var names []string
-	for f := parser.Fields(payloadOf(fn.message, functionSignature)); f.Next(); {
+	for f := parser.Fields(wire.Find(fn.message, functionSignature)); f.Next(); {
 		if f.Tag == tag {
 			names = append(names, functionName(f.Bytes()))
 		}

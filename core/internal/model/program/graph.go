@@ -17,6 +17,9 @@ const (
 	UnknownPort = MaxOutputs
 )
 
+// MaxNodes is the most nodes that one graph or function may have.
+const MaxNodes = 2_000_000
+
 // ArgumentOp is the op of the nodes that stand for a function's arguments.
 const ArgumentOp = "_Arg"
 
@@ -99,10 +102,10 @@ func DecodeGraph(message []byte) (*Graph, map[string]*Function, error) {
 	var nodes [][]byte
 	var producer int64
 	functions := map[string]*Function{}
-	for f := parser.Fields(message); f.Next(); {
+	for f := parser.Fields(message); f.Next() && parser.Err() == nil; {
 		switch f.Tag {
 		case 1<<3 | wire.Len:
-			nodes = append(nodes, f.Bytes())
+			nodes = appendNode(nodes, &f)
 		case 2<<3 | wire.Len:
 			listFunctions(f.Message(), functions)
 		case 4<<3 | wire.Len:
@@ -115,7 +118,18 @@ func DecodeGraph(message []byte) (*Graph, map[string]*Function, error) {
 	return graph, functions, parser.Err()
 }
 
+func appendNode(nodes [][]byte, f *wire.Fields) [][]byte {
+	if len(nodes) == MaxNodes {
+		f.Fail(fmt.Errorf("a graph has more than %d nodes", MaxNodes))
+		return nodes
+	}
+	return append(nodes, f.Bytes())
+}
+
 func newGraph(parser *wire.Parser, arguments []string, messages [][]byte) *Graph {
+	if parser.Err() != nil {
+		return &Graph{}
+	}
 	count := len(arguments) + len(messages)
 	graph := &Graph{Nodes: make([]Node, 0, count), byName: make(map[string]int32, count)}
 	for i := 0; i < count && parser.Err() == nil; i++ {

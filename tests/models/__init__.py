@@ -1,0 +1,1 @@
+"""Models to count, and real TensorFlow runs to check the counts against."""

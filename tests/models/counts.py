@@ -1,0 +1,47 @@
+"""Asks the command about a model, and holds the answer to a real run."""
+
+import json
+import subprocess
+
+# Outputs whose size is the kernel's own affair.
+SCRATCH = {"FusedBatchNormV3": 3, "FusedBatchNormGradV3": 3, "TensorArrayV3": 0, "TensorArrayGradV3": 0, "StackV2": 0, "Enter": 0, "Switch": 0, "Merge": 0}
+
+
+def report(command, *arguments):
+    done = subprocess.run([command, *map(str, arguments), "--json"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def summary(command, path, *flags):
+    return report(command, "summary", path, *flags)
+
+
+def layers(command, path):
+    rows = report(command, "top", path, "--by", "layer", "--limit", 0)["rows"]
+    return {row["name"]: (row["output_shape"], row["parameters"]) for row in rows}
+
+
+def nodes(command, path, *flags):
+    rows = report(command, "top", path, "--by", "node", "--limit", 0, *flags)["rows"]
+    return [(row["name"], row["type"], [out["shape"] for out in row["outputs"]]) for row in rows]
+
+
+def check_shapes(rows, run):
+    """Every shape must be fully known, and one that its node really had."""
+    compared = 0
+    for name, op, shapes in rows:
+        if seen := run.shapes_of(op, name):
+            ours = tuple(shape if shape is None else tuple(shape) for shape in shapes[: SCRATCH.get(op)])
+            assert ours in {real[: SCRATCH.get(op)] for real in seen}, (name, op, ours, seen)
+            compared += 1
+    assert compared >= len(rows) // 3
+
+
+def check(command, path, run, *flags):
+    """Returns the summary, once the shapes and the MACs agree with the run."""
+    counted = summary(command, path, *flags)
+    assert counted["uncounted"] == counted["lower_bounds"] == [], counted
+    check_shapes(nodes(command, path, *flags), run)
+    assert counted["macs"] + counted.get("backward_macs", 0) == run.macs, (counted, run.macs)
+    return counted
