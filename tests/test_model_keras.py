@@ -119,6 +119,15 @@ def test_a_length_that_the_model_leaves_open(command, tmp_path):
     assert counts.summary(command, tmp_path)["uncounted"]
 
 
+@pytest.mark.parametrize("mode", ["int", "count"])
+def test_text_becomes_tensors_of_a_known_shape(command, tmp_path, mode):
+    length = 3 if mode == "int" else None
+    words = keras.layers.TextVectorization(vocabulary=["one", "two"], output_mode=mode, output_sequence_length=length, ngrams=2)
+    model = keras.Sequential([keras.Input((1,), dtype="string"), words, keras.layers.Dense(4)])
+    counted = counts.summary(command, export(model, tmp_path), "--batch", 5)
+    assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (16, 5 * 3 * 4, [])
+
+
 def test_a_quantized_model(command, tmp_path):
     model = keras.Sequential([keras.Input((5,), dtype="int32"), keras.layers.Embedding(9, 4), keras.layers.Dense(6)])
     model.quantize("int8")

@@ -18,6 +18,10 @@ func arithmeticFormulas(t formulaTable) {
 	add("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", perInput(0, 8))
 	add(`TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin ScatterAdd ScatterSub ResourceScatterAdd
 		ResourceScatterSub ResourceScatterMul ResourceScatterDiv ResourceScatterNdAdd ResourceScatterNdSub`, perInput(2, 1))
+	add(`SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments
+		SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments`, func(m *meter) int64 {
+		return m.product(m.in(1).Dim(0), m.elements(m.in(0))/max(m.in(0).Dim(0), 1))
+	})
 	add("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", perInput(1, 1))
 	for _, optimizer := range shapes.Optimizers() {
 		add(optimizer.Ops, update(optimizer.FLOPs))

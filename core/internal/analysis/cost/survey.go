@@ -189,7 +189,9 @@ func (s *survey) guessOutputs() []int32 {
 // functionResults finds the nodes "Identity", "Identity_1" and so on that the graph of a
 // tf.function ends in. Such a graph may hold dead code, which must not pass for an output.
 func (s *survey) functionResults(fromData []bool) []int32 {
-	isTraced := slices.ContainsFunc(s.nodes, func(node program.Node) bool { return node.Attr("_user_specified_name") != nil })
+	isTraced := slices.ContainsFunc(s.nodes, func(node program.Node) bool {
+		return node.Attr("_user_specified_name") != nil || strings.HasSuffix(node.Name, "/resource")
+	})
 	results := s.filter(func(node int32) bool {
 		return s.nodes[node].Op == "Identity" && shapes.WithoutCounter(s.nodes[node].Name) == "Identity" &&
 			len(s.consumersOf(node)) == 0

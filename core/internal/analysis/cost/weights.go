@@ -17,8 +17,8 @@ type stored struct {
 	// step is where it is first defined, and readers are the counted rows that compute with it.
 	step    int32
 	readers []int32
-	// written and incremented are set if the forward pass changes it.
-	written, incremented bool
+	// These say what the forward pass does to a variable.
+	read, written, incremented bool
 	// frozen is set for a constant that was a variable, and operand for one that is used like one.
 	frozen, operand bool
 }
@@ -26,9 +26,7 @@ type stored struct {
 func (a *analysis) findParameters() {
 	variables, constants := a.findStored()
 	weights := a.variableWeights(variables)
-	if len(variables) == 0 && len(weights) == 0 {
-		weights = a.constantWeights(constants)
-	}
+	weights = append(weights, a.constantWeights(constants, len(weights) > 0)...)
 	var unsized []string
 	for _, weight := range weights {
 		if _, numeric := weight.DType.Size(); !weight.Shape.Known() {
@@ -66,7 +64,7 @@ func (a *analysis) findStored() (variables, constants []*stored) {
 				found.DType, found.Shape = v.Variable.DType, v.Variable.Shape
 				found.Name = cmp.Or(found.Name, node.Attr("shared_name").Text(""), node.Name)
 				variables, byNode[node] = append(variables, found), found
-			} else if node.Op == "Const" && !v.DType.IsInteger() || node.Op == "Const" && isByte(v.DType) {
+			} else if node.Op == "Const" && (!v.DType.IsInteger() || isByte(v.DType)) {
 				found.Variable = program.Variable{Name: a.path(index), DType: v.DType, Shape: v.Shape}
 				constants, byNode[node] = append(constants, found), found
 			}
@@ -77,7 +75,8 @@ func (a *analysis) findStored() (variables, constants []*stored) {
 			}
 		}
 	}
-	return variables, constants
+	// A function's own graph has placeholders for all that it captures, such as lookup tables.
+	return slices.DeleteFunc(variables, func(s *stored) bool { return s.DType == 0 && !s.read }), constants
 }
 
 func isByte(dtype program.DType) bool {
@@ -87,6 +86,7 @@ func isByte(dtype program.DType) bool {
 
 func (a *analysis) recordUse(s *stored, step int32, position int) {
 	op, kind := a.trace.Op(step), a.trace.Steps[step].Kind
+	s.read = s.read || hasAnyPrefix(op, "ReadVariableOp ResourceGather")
 	switch {
 	case position == 0 && isUpdate(op):
 		s.written, s.incremented = true, s.incremented || hasAnyPrefix(op, "AssignAdd Rng")
@@ -181,22 +181,25 @@ func (a *analysis) declaredVariables() []program.Variable {
 	return variables
 }
 
-// constantWeights picks the weights of a frozen graph. If freezing left its marks, they are the
-// marked constants and the operands of layers. Otherwise they are all that are not scalars.
-func (a *analysis) constantWeights(constants []*stored) []*stored {
+// constantWeights picks the weights among the constants. Those that bear the marks of freezing
+// are. Beside variables no others are. Else the operands of layers are too and, in a bare graph
+// without any marks, all that are not scalars.
+func (a *analysis) constantWeights(constants []*stored, hasVariables bool) []*stored {
 	marked := slices.ContainsFunc(constants, func(s *stored) bool { return s.frozen })
 	weights := slices.DeleteFunc(constants, func(s *stored) bool {
-		if s.DType == program.Bool || s.DType == program.String {
+		switch {
+		case s.DType == program.Bool || s.DType == program.String:
 			return true
+		case s.frozen || hasVariables || len(s.Shape) == 0:
+			return !s.frozen
+		case marked:
+			return !s.operand || isLiteral(s.Name)
 		}
-		if marked {
-			return !s.frozen && (len(s.Shape) == 0 || !s.operand || isLiteral(s.Name))
-		}
-		return len(s.Shape) == 0 || s.DType.IsInteger() && !s.operand
+		return !s.operand && (s.DType.IsInteger() || a.Source.Format != program.GraphDef)
 	})
 	if len(weights) > 0 {
 		a.Weights.Estimated = true
-		a.notef("The graph has no variables, so the parameters are an estimate from its constants.")
+		a.notef("The graph holds its weights as constants, so the parameters are an estimate.")
 	}
 	return weights
 }

@@ -29,7 +29,8 @@ var rules = sync.OnceValue(func() table {
 	t := make(table, 1024)
 	for _, family := range []func(table){
 		sourceRules, elementwiseRules, reshapeRules, joinRules, sliceRules, gatherRules, reductionRules,
-		productRules, convolutionRules, networkRules, imageRules, signalRules, listRules, arrayRules, inputRules,
+		productRules, convolutionRules, networkRules, imageRules, signalRules, listRules, arrayRules,
+		inputRules, sparseRules,
 	} {
 		family(t)
 	}

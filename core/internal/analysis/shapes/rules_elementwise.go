@@ -54,8 +54,8 @@ func arithmeticRules(t table) {
 	t.add(Elementwise, "FloorMod", binary(func(x, y float64) float64 { return x - y*math.Floor(x/y) }))
 	t.add(Elementwise, "Mod TruncateMod", binary(math.Mod))
 	t.add(Elementwise, "Pow", binary(math.Pow))
-	t.add(Elementwise, "Maximum", binary(math.Max))
-	t.add(Elementwise, "Minimum", binary(math.Min))
+	t.add(Elementwise, "Maximum", maximum)
+	t.add(Elementwise, "Minimum", minimum)
 }
 
 func logicRules(t table) {
@@ -101,6 +101,25 @@ func binary(f func(x, y float64) float64) func(*call) {
 			}
 			return math.NaN()
 		})
+	}
+}
+
+// maximum and minimum together find min(n, max(n, x)), by which bincounts fix their size.
+func maximum(c *call) {
+	binary(math.Max)(c)
+	for i := range 2 {
+		if size := c.dim(i); size > 0 && size <= math.MaxInt32 && c.in[i].DType.IsInteger() && len(c.out) > 0 {
+			c.out[0].floor = int32(size)
+		}
+	}
+}
+
+func minimum(c *call) {
+	binary(math.Min)(c)
+	for i := range 2 {
+		if size := c.dim(i); size > 0 && size <= int64(c.input(1-i).floor) {
+			c.fill(c.broadcast(c.shape(0), c.shape(1)), float64(size))
+		}
 	}
 }
 

@@ -14,7 +14,6 @@ func gatherRules(t table) {
 	t.add(Formula, `TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin ScatterAdd ScatterSub
 		ResourceScatterAdd ResourceScatterSub ResourceScatterMul ResourceScatterDiv ResourceScatterNdAdd
 		ResourceScatterNdSub`, like(0))
-	t.add(Move, "SparseToDense", shapedBy(1))
 	t.add(Move, "Where", where)
 	t.add(Move, "ListDiff", listDifference)
 	t.add(Move, "Unique UniqueWithCounts", func(c *call) { c.set(shape{unknown}, c.shape(0), shape{unknown}) })

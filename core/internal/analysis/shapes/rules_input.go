@@ -23,18 +23,29 @@ func inputRules(t table) {
 		c.set(s)
 	})
 	t.add(Move, "ReduceJoin", reduce(0, nil))
-	t.add(Move, "StringSplit StringSplitV2", fixed(shape{unknown, 2}, shape{unknown}, shape{2}))
+	t.add(Move, "StringSplit StringSplitV2", func(c *call) {
+		c.set(shape{unknown, 2}, shape{unknown})
+		c.setVector(2, shape{c.shape(0).Dim(0), unknown})
+	})
+	t.add(Move, "StringNGrams", func(c *call) { c.set(shape{unknown}, c.shape(1)) })
+	t.add(Move, "UnicodeDecode UnicodeDecodeWithOffsets", func(c *call) {
+		c.setAll(1, shape{unknown})
+		c.set(shape{c.sum(c.elements(c.shape(0)), 1)})
+	})
 	t.add(Move, "DecodeRaw", func(c *call) { c.set(concat(c.shape(0), shape{unknown})) })
 	t.add(Move, "DecodeCSV", func(c *call) { c.setAll(0, c.shape(0)) })
 	t.add(Move, "ParseExample", func(c *call) { c.parsed(c.Attr("Nsparse").Int(0)) })
 	t.add(Move, "ParseExampleV2 ParseSingleExample", func(c *call) { c.parsed(c.Attr("num_sparse").Int(0)) })
-	t.add(Move, "RaggedTensorToTensor", func(c *call) { c.set(c.dims(0)) })
 }
 
-// parsed gives the dense features their shapes. They follow three outputs for each sparse one.
+// parsed describes the indices, values and shapes of the sparse features, and then the dense ones.
 func (c *call) parsed(sparse int64) {
 	if sparse < 0 || sparse > int64(len(c.out)/3) {
 		return
+	}
+	for i := range sparse {
+		c.out[i].Shape, c.out[sparse+i].Shape = shape{unknown, c.sum(rankOf(c.shape(0)), 1)}, shape{unknown}
+		c.setShapeOf(int(2*sparse+i), concat(c.shape(0), shape{unknown}))
 	}
 	dense := c.out[3*sparse:]
 	for i, feature := range c.Attr("dense_shapes").Shapes() {

@@ -25,11 +25,7 @@ func reductionRules(t table) {
 			}
 		})
 	t.add(Reduction, "SegmentSum SegmentMean SegmentProd SegmentMax SegmentMin", func(c *call) {
-		count := int64(unknown)
-		if ids, known := c.ints(1); known && len(ids) > 0 {
-			count = c.sum(ids[len(ids)-1], 1)
-		}
-		c.set(withDim(c.shape(0), 0, count))
+		c.set(withDim(c.shape(0), 0, c.segments(1)))
 	})
 }
 

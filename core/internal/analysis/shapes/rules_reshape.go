@@ -228,14 +228,18 @@ func pad(c *call) {
 	in, amounts := c.input(0), c.input(1)
 	to := c.padded(in.Shape, 1, 0, 1)
 	c.set(to)
-	if in.Elems == nil || c.Op != "Pad" {
+	if in.Elems == nil || c.Op == "MirrorPad" {
 		return
+	}
+	filler := 0.0
+	if c.Op == "PadV2" {
+		filler = c.input(2).at(nil)
 	}
 	c.compute(0, to, func(index []int64) float64 {
 		for axis := range index {
 			index[axis] -= toDim(amounts.at([]int64{int64(axis), 0}))
 			if index[axis] < 0 || index[axis] >= in.Shape[axis] {
-				return 0
+				return filler
 			}
 		}
 		return in.at(index)

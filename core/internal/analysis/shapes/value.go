@@ -23,6 +23,8 @@ const maxExact = 1 << 53
 // A Value is what is known of a tensor. The zero Value is nothing.
 type Value struct {
 	DType program.DType
+	// floor, if positive, is a size that an unknown integer scalar is known to reach.
+	floor int32
 	Shape program.Shape
 	// Elems holds the elements of a small tensor, with NaN for those that are not known. It may be nil.
 	Elems []float64
@@ -180,7 +182,8 @@ func same(a, b Value) bool {
 	sameElem := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
 	sameList := a.List == b.List || a.List != nil && b.List != nil &&
 		a.List.Length == b.List.Length && a.List.written == b.List.written && same(a.List.Item, b.List.Item)
-	return sameList && a.Variable == b.Variable && a.store == b.store && a.Shape.Ranked() == b.Shape.Ranked() &&
+	return sameList && a.Variable == b.Variable && a.store == b.store && a.floor == b.floor &&
+		a.Shape.Ranked() == b.Shape.Ranked() &&
 		slices.Equal(a.Shape, b.Shape) && slices.EqualFunc(a.Elems, b.Elems, sameElem)
 }
 
