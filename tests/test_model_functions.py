@@ -1,9 +1,9 @@
 """Holds the rules for ops, loops and branches to real runs of TF2 functions."""
 
-import op_outputs
 import pytest
 import tensorflow as tf
 
+import op_outputs
 from models import counts, functions, runs
 
 BATCH = 3
@@ -22,12 +22,17 @@ def vectorized(x):
     return tf.vectorized_map(functions.dense, x)
 
 
-FUNCTIONS = functions.OPS | functions.CONTROL_FLOW | {"autograph": with_autograph, "vectorized": vectorized}
+FUNCTIONS = (
+    functions.OPS | functions.CONTROL_FLOW | {"autograph": with_autograph, "vectorized": vectorized}
+)
 
 
 def save(folder, module, **signatures):
     spec = [tf.TensorSpec(functions.SHAPE, name="x")]
-    traced = {name: tf.function(f, input_signature=spec, autograph=f is with_autograph) for name, f in signatures.items()}
+    traced = {
+        name: tf.function(f, input_signature=spec, autograph=f is with_autograph)
+        for name, f in signatures.items()
+    }
     tf.saved_model.save(module, folder, traced)
     return runs.SavedModel(folder)
 
@@ -46,7 +51,9 @@ def test_a_training_step_has_its_backward_pass_apart(command, tmp_path):
 
     def loss(x):
         x = tf.nn.max_pool2d(tf.nn.relu(tf.nn.conv2d(x, module.filter, 1, "SAME")), 2, 2, "VALID")
-        x = tf.while_loop(lambda i, _: i < 5, lambda i, h: (i + 1, tf.tanh(h @ module.cell + x)), [0, x])[1]
+        x = tf.while_loop(
+            lambda i, _: i < 5, lambda i, h: (i + 1, tf.tanh(h @ module.cell + x)), [0, x]
+        )[1]
         return tf.reduce_mean(tf.square(x))
 
     def train(x):

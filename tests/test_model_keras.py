@@ -40,7 +40,9 @@ def test_random_models(command, tmp_path, library, axes, seed):
     run = runs.SavedModel(export(model, tmp_path)).run(batch)
     counted = counts.check(command, tmp_path, run, "--batch", batch)
     assert counted["parameters"] == model.count_params()
-    assert counted["trainable_parameters"] == sum(prod(weight.shape) for weight in model.trainable_weights)
+    assert counted["trainable_parameters"] == sum(
+        prod(weight.shape) for weight in model.trainable_weights
+    )
 
 
 def small_model(library):
@@ -103,9 +105,14 @@ def test_state_is_no_weight(command, tmp_path, library):
 @pytest.mark.parametrize("nested", [False, True])
 def test_a_model_saved_as_a_plain_object(command, tmp_path, nested):
     layers = keras.layers
-    model = keras.Sequential([keras.Input((3,)), layers.Normalization(), layers.Dropout(0.1), layers.Dense(4)])
+    model = keras.Sequential(
+        [keras.Input((3,)), layers.Normalization(), layers.Dropout(0.1), layers.Dense(4)]
+    )
     holder = tf.Module()
-    holder.model, holder.serve = model, tf.function(model, input_signature=[tf.TensorSpec([None, 3])])
+    holder.model, holder.serve = (
+        model,
+        tf.function(model, input_signature=[tf.TensorSpec([None, 3])]),
+    )
     tf.saved_model.save(holder if nested else model, tmp_path, holder.serve if nested else None)
     assert counts.summary(command, tmp_path)["parameters"] == model.count_params()
 
@@ -122,14 +129,18 @@ def test_a_length_that_the_model_leaves_open(command, tmp_path):
 @pytest.mark.parametrize("mode", ["int", "count"])
 def test_text_becomes_tensors_of_a_known_shape(command, tmp_path, mode):
     length = 3 if mode == "int" else None
-    words = keras.layers.TextVectorization(vocabulary=["one", "two"], output_mode=mode, output_sequence_length=length, ngrams=2)
+    words = keras.layers.TextVectorization(
+        vocabulary=["one", "two"], output_mode=mode, output_sequence_length=length, ngrams=2
+    )
     model = keras.Sequential([keras.Input((1,), dtype="string"), words, keras.layers.Dense(4)])
     counted = counts.summary(command, export(model, tmp_path), "--batch", 5)
     assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (16, 5 * 3 * 4, [])
 
 
 def test_a_quantized_model(command, tmp_path):
-    model = keras.Sequential([keras.Input((5,), dtype="int32"), keras.layers.Embedding(9, 4), keras.layers.Dense(6)])
+    model = keras.Sequential(
+        [keras.Input((5,), dtype="int32"), keras.layers.Embedding(9, 4), keras.layers.Dense(6)]
+    )
     model.quantize("int8")
     run = runs.SavedModel(export(model, tmp_path)).run(2)
     assert counts.check(command, tmp_path, run, "--batch", 2)["parameters"] == model.count_params()

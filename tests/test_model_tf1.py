@@ -25,7 +25,9 @@ def graph():
 
 
 def check(command, path, graph_def, outputs, *flags):
-    run = runs.run_in_session(graph_def, [output.name for output in tf.nest.flatten(outputs)], BATCH)
+    run = runs.run_in_session(
+        graph_def, [output.name for output in tf.nest.flatten(outputs)], BATCH
+    )
     return counts.check(command, path, run, "--batch", BATCH, *flags)
 
 
@@ -43,15 +45,21 @@ def recurrent(x):
     x = tf.reshape(x, [-1, 8, 24])
     stack = cells.MultiRNNCell([cells.LSTMCell(5, num_proj=3), cells.GRUCell(4)])
     x, _ = v1.nn.dynamic_rnn(stack, x, dtype=tf.float32)
-    both, _ = v1.nn.bidirectional_dynamic_rnn(cells.BasicRNNCell(3), cells.BasicLSTMCell(2), x, dtype=tf.float32)
+    both, _ = v1.nn.bidirectional_dynamic_rnn(
+        cells.BasicRNNCell(3), cells.BasicLSTMCell(2), x, dtype=tf.float32
+    )
     return tf.concat(both, 2)[:, -1]
 
 
 def convolutional(x):
     x = tf.nn.conv2d(x, v1.get_variable("conv/kernel", [3, 3, 4, 6]), 1, "SAME")
     x = batch_normalization(x, training=True)
-    x = tf.nn.depthwise_conv2d(tf.nn.relu(x), v1.get_variable("depthwise", [2, 2, 6, 2]), [1] * 4, "VALID")
-    x = tf.nn.conv2d_transpose(x, v1.get_variable("up", [2, 2, 3, 12]), [tf.shape(x)[0], 14, 10, 3], 2)
+    x = tf.nn.depthwise_conv2d(
+        tf.nn.relu(x), v1.get_variable("depthwise", [2, 2, 6, 2]), [1] * 4, "VALID"
+    )
+    x = tf.nn.conv2d_transpose(
+        x, v1.get_variable("up", [2, 2, 3, 12]), [tf.shape(x)[0], 14, 10, 3], 2
+    )
     x = tf.concat([tf.nn.avg_pool2d(x, 2, 2, "SAME"), tf.image.resize(x, [7, 5])], 3)
     return tf.reduce_mean(tf.nn.dropout(x, 0.1), [1, 2])
 
@@ -85,13 +93,19 @@ def test_a_saved_model_that_parses_examples(command, tmp_path, as_text):
         examples = v1.placeholder(tf.string, [None])
         features = tf.io.parse_example(examples, {"x": tf.io.FixedLenFeature([2, 6], tf.float32)})
         kernel = v1.get_variable("kernel", [6, 4], partitioner=v1.fixed_size_partitioner(2))
-        signature = v1.saved_model.predict_signature_def({"in": examples}, {"out": features["x"] @ kernel})
+        signature = v1.saved_model.predict_signature_def(
+            {"in": examples}, {"out": features["x"] @ kernel}
+        )
         session.run(v1.global_variables_initializer())
         builder = v1.saved_model.Builder(str(tmp_path / "saved"))
         builder.add_meta_graph_and_variables(session, ["serve"], {"predict": signature})
         builder.save(as_text)
     counted = counts.summary(command, tmp_path / "saved", "--batch", BATCH)
-    assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (24, BATCH * 2 * 24, [])
+    assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (
+        24,
+        BATCH * 2 * 24,
+        [],
+    )
     assert counts.summary(command, tmp_path / "saved/variables")["parameters"] == 24
 
 
@@ -102,7 +116,9 @@ def quantized(tensor):
 def quantized_convolution(x):
     (x, low, high), (kernel, *bounds) = quantized(x), quantized(ones(3, 3, 4, 5))
     ranges = {"min_input": low, "max_input": high, "min_filter": bounds[0], "max_filter": bounds[1]}
-    return raw.QuantizedConv2D(input=x, filter=kernel, strides=[1, 2, 2, 1], padding="SAME", **ranges)[0]
+    return raw.QuantizedConv2D(
+        input=x, filter=kernel, strides=[1, 2, 2, 1], padding="SAME", **ranges
+    )[0]
 
 
 def quantized_product(x):
@@ -113,7 +129,14 @@ def quantized_product(x):
 
 def padded_convolution(x):
     paddings = [[0, 0], [1, 1], [2, 0], [0, 0]]
-    return raw.FusedPadConv2D(input=x, paddings=paddings, filter=ones(3, 3, 4, 2), mode="REFLECT", strides=[1] * 4, padding="VALID")
+    return raw.FusedPadConv2D(
+        input=x,
+        paddings=paddings,
+        filter=ones(3, 3, 4, 2),
+        mode="REFLECT",
+        strides=[1] * 4,
+        padding="VALID",
+    )
 
 
 def block_lstm(x):

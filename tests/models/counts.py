@@ -4,7 +4,16 @@ import json
 import subprocess
 
 # Outputs whose size is the kernel's own affair.
-SCRATCH = {"FusedBatchNormV3": 3, "FusedBatchNormGradV3": 3, "TensorArrayV3": 0, "TensorArrayGradV3": 0, "StackV2": 0, "Enter": 0, "Switch": 0, "Merge": 0}
+SCRATCH = {
+    "FusedBatchNormV3": 3,
+    "FusedBatchNormGradV3": 3,
+    "TensorArrayV3": 0,
+    "TensorArrayGradV3": 0,
+    "StackV2": 0,
+    "Enter": 0,
+    "Switch": 0,
+    "Merge": 0,
+}
 
 
 def report(command, *arguments):
@@ -32,7 +41,9 @@ def check_shapes(rows, run):
     compared = 0
     for name, op, shapes in rows:
         if seen := run.shapes_of(op, name):
-            ours = tuple(shape if shape is None else tuple(shape) for shape in shapes[: SCRATCH.get(op)])
+            ours = tuple(
+                shape if shape is None else tuple(shape) for shape in shapes[: SCRATCH.get(op)]
+            )
             assert ours in {real[: SCRATCH.get(op)] for real in seen}, (name, op, ours, seen)
             compared += 1
     assert compared >= len(rows) // 3

@@ -92,7 +92,9 @@ def gathers(x):
         *tf.math.top_k(x, n),
         tf.math.bincount(tf.cast(rows(x), tf.int32), minlength=7, maxlength=7, axis=-1),
         tf.sparse.segment_sum(x, [0, 1], [0, 2]),
-        tf.sparse.to_dense(tf.sparse.reshape(tf.SparseTensor([[0, 1]], [1.0], [tf.cast(n, tf.int64), 4]), [2, -1])),
+        tf.sparse.to_dense(
+            tf.sparse.reshape(tf.SparseTensor([[0, 1]], [1.0], [tf.cast(n, tf.int64), 4]), [2, -1])
+        ),
         tf.RaggedTensor.from_row_splits(x, [0, 1, n]).to_tensor(shape=[None, 5, 8, 6, 4]),
         tf.argsort(x, 1),
         tf.argmax(x, 2),
@@ -191,7 +193,9 @@ def growing(x):
 
 def triangular(x):
     def outer(i, h):
-        return i + 1, tf.while_loop(lambda j, _: j <= i, lambda j, h: (j + 1, h @ ones(4, 4)), [0, h])[1]
+        return i + 1, tf.while_loop(
+            lambda j, _: j <= i, lambda j, h: (j + 1, h @ ones(4, 4)), [0, h]
+        )[1]
 
     return tf.while_loop(lambda i, _: i < 4, outer, [0, x])[1]
 
@@ -228,7 +232,10 @@ def costly_side(x):
 
 def cases(x):
     arms = [lambda: dense(x), lambda: dense(dense(x, 20)), lambda: dense(dense(x, 2))]
-    return [tf.switch_case(tf.cast(tf.reduce_max(x), tf.int32), arms), tf.switch_case(size(x) - 1, arms)]
+    return [
+        tf.switch_case(tf.cast(tf.reduce_max(x), tf.int32), arms),
+        tf.switch_case(size(x) - 1, arms),
+    ]
 
 
 OPS = {f.__name__: f for f in (slices, layouts, gathers, products, convolutions, signals)}
@@ -240,11 +247,20 @@ CONTROL_FLOW = {
     "doubling": counted(lambda i, _: i < 100, lambda i: i * 2, 1),
     "by_tenths": counted(lambda t, _: t < 1.0, lambda t: t + 0.1, 0.0),
     "never": counted(lambda i, _: i < 0, lambda i: i + 1, 0),
-    "capped": lambda x: tf.while_loop(lambda _: True, lambda h: [h @ ones(4, 4)], [x], maximum_iterations=6),
+    "capped": lambda x: tf.while_loop(
+        lambda _: True, lambda h: [h @ ones(4, 4)], [x], maximum_iterations=6
+    ),
     "mapped": lambda x: dense(tf.map_fn(lambda example: tf.map_fn(dense, example), x)),
     "scanned": lambda x: dense(tf.scan(lambda h, item: h @ ones(4, 4) + item, x, reverse=True)),
-    "folded": lambda x: tf.foldl(lambda h, item: h @ ones(4, 4) + item, tf.transpose(x, [1, 0, 2, 3])),
+    "folded": lambda x: tf.foldl(
+        lambda h, item: h @ ones(4, 4) + item, tf.transpose(x, [1, 0, 2, 3])
+    ),
     "by_shape": lambda x: dense(tf.cond(size(x) > 2, lambda: x[:, :2], lambda: dense(x, 4))),
-    "loop_in_branch": lambda x: tf.cond(tf.reduce_sum(x) > 0, lambda: nested(x), lambda: x @ ones(4, 4)),
-    **{f.__name__: f for f in (growing, triangular, nested, alternating, appending, costly_side, cases)},
+    "loop_in_branch": lambda x: tf.cond(
+        tf.reduce_sum(x) > 0, lambda: nested(x), lambda: x @ ones(4, 4)
+    ),
+    **{
+        f.__name__: f
+        for f in (growing, triangular, nested, alternating, appending, costly_side, cases)
+    },
 }

@@ -4,7 +4,19 @@ import random
 from math import prod
 
 FORMATS = ["channels_last", "channels_first"]
-ACTIVATIONS = "relu gelu swish tanh sigmoid softmax softplus elu selu hard_sigmoid mish".split()
+ACTIVATIONS = [
+    "relu",
+    "gelu",
+    "swish",
+    "tanh",
+    "sigmoid",
+    "softmax",
+    "softplus",
+    "elu",
+    "selu",
+    "hard_sigmoid",
+    "mish",
+]
 
 
 def any_rank(layers, pick):
@@ -26,7 +38,13 @@ def any_rank(layers, pick):
         layers.Softmax(),
         *(
             lambda x, merge=merge: merge()([x, layers.Dense(x.shape[-1])(x)])
-            for merge in (layers.Add, layers.Multiply, layers.Average, layers.Maximum, layers.Concatenate)
+            for merge in (
+                layers.Add,
+                layers.Multiply,
+                layers.Average,
+                layers.Maximum,
+                layers.Concatenate,
+            )
         ),
         lambda x: (shared := layers.Dense(x.shape[-1]))(shared(x)),
     ]
@@ -49,7 +67,9 @@ def spatial(layers, pick, axes):
         layer("Conv")(pick(2, 7), pick(1, 3), **stretch()),
         layer("Conv")(pick(2, 7), 3, dilation_rate=3, padding="same"),
         grouped,
-        getattr(layers, f"Conv{axes}DTranspose")(pick(2, 5), pick(1, 4), strides=pick(1, 2), **window()),
+        getattr(layers, f"Conv{axes}DTranspose")(
+            pick(2, 5), pick(1, 4), strides=pick(1, 2), **window()
+        ),
         layer("MaxPooling")(2, pick(1, 2), **window()),
         layer("AveragePooling")(pick(2, 3), pick(1, 2), **window()),
         layer("GlobalAveragePooling")(keepdims=True, data_format=pick(FORMATS)),
@@ -110,7 +130,9 @@ def sequences(layers, pick):
 
 def images(layers, pick):
     return [
-        layers.Resizing(pick(5, 9), pick(5, 9), interpolation=pick(["bilinear", "nearest", "bicubic"])),
+        layers.Resizing(
+            pick(5, 9), pick(5, 9), interpolation=pick(["bilinear", "nearest", "bicubic"])
+        ),
         layers.Resizing(6, 8, crop_to_aspect_ratio=True),
         layers.UpSampling2D(2, interpolation="bilinear", data_format=pick(FORMATS)),
         layers.CenterCrop(5, 6),

@@ -35,7 +35,9 @@ class Run:
 def macs(node, inputs, outputs):
     """Counts from real shapes, and where it can not by the formulas under test."""
     if node.op in PRODUCTS:
-        transposed = any(name in node.attr and node.attr[name].b for name in ("transpose_a", "adj_x"))
+        transposed = any(
+            name in node.attr and node.attr[name].b for name in ("transpose_a", "adj_x")
+        )
         return prod(outputs[0]) * inputs[0][-2 if transposed else -1]
     if node.op == "Einsum" and len(inputs) == 2:
         # With all operands at one, each multiply-accumulate adds one to the result.
@@ -70,7 +72,9 @@ def run_in_session(graph_def, outputs, batch, feeds=None):
     config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
     nodes = {node.name: node for node in graph_def.node}
     feeds = {
-        f"{node.name}:0": example(node.attr["dtype"].type, fill_batch(node.attr["shape"].shape, batch))
+        f"{node.name}:0": example(
+            node.attr["dtype"].type, fill_batch(node.attr["shape"].shape, batch)
+        )
         for node in graph_def.node
         if node.op == "Placeholder" and "unused_control_flow_input" not in node.name
     } | (feeds or {})
@@ -83,7 +87,10 @@ def run_in_session(graph_def, outputs, batch, feeds=None):
         session.run(outputs, feeds, options, metadata)
 
     executions = [
-        (nodes[stats.node_name], {out.slot: tuple(fill_batch(out.tensor_description.shape, 0)) for out in stats.output})
+        (
+            nodes[stats.node_name],
+            {out.slot: tuple(fill_batch(out.tensor_description.shape, 0)) for out in stats.output},
+        )
         for device in metadata.step_stats.dev_stats
         for stats in device.node_stats
         if stats.node_name in nodes and stats.output
@@ -93,7 +100,11 @@ def run_in_session(graph_def, outputs, batch, feeds=None):
         latest |= {f"{node.name}:{slot}": shape for slot, shape in shapes.items()}
     run = Run(has_calls=False)
     for node, shapes in executions:
-        inputs = [latest.get(name if ":" in name else f"{name}:0") for name in node.input if name[0] != "^"]
+        inputs = [
+            latest.get(name if ":" in name else f"{name}:0")
+            for name in node.input
+            if name[0] != "^"
+        ]
         run.record(node, inputs, [shapes.get(slot) for slot in range(max(shapes) + 1)])
     return run
 
@@ -112,14 +123,21 @@ class SavedModel:
         ports = self.meta.signature_def[signature]
         values = {}
         for key, port in ports.inputs.items():
-            value = (feeds or {}).get(key, example(port.dtype, fill_batch(port.tensor_shape, batch)))
+            value = (feeds or {}).get(
+                key, example(port.dtype, fill_batch(port.tensor_shape, batch))
+            )
             values[port.name.split(":")[0]] = [tf.constant(value, port.dtype)]
-        self.evaluate(self.meta.graph_def.node, values, [port.name for port in ports.outputs.values()])
+        self.evaluate(
+            self.meta.graph_def.node, values, [port.name for port in ports.outputs.values()]
+        )
         return self.record
 
     def call(self, attr, arguments):
         function = self.functions[attr.name]
-        values = {arg.name: [value] for arg, value in zip(function.signature.input_arg, arguments, strict=True)}
+        values = {
+            arg.name: [value]
+            for arg, value in zip(function.signature.input_arg, arguments, strict=True)
+        }
         results = [function.ret[arg.name] for arg in function.signature.output_arg]
         effects = [f"^{name}" for name in function.control_ret.values()]
         return self.evaluate(function.node_def, values, results + effects)
@@ -179,17 +197,27 @@ class SavedModel:
         ]
         count = sum(output_count(arg, node) for arg in definition.output_arg)
         try:
-            return execute.execute(node.op.encode(), count, inputs, tuple(attrs), context.context()) or []
+            return (
+                execute.execute(node.op.encode(), count, inputs, tuple(attrs), context.context())
+                or []
+            )
         except (tf.errors.UnimplementedError, tf.errors.InvalidArgumentError):
             # The CPU's own kernels lack NCHW and some dilations, which XLA has.
             raw = getattr(tf.raw_ops, node.op)
             names = [arg.name for arg in definition.input_arg]
-            settings = {k: v for k, v in zip(attrs[::2], attrs[1::2], strict=True) if k[0].islower()}
-            return tf.nest.flatten(tf.function(lambda: raw(**dict(zip(names, inputs, strict=True)), **settings), jit_compile=True)())
+            settings = {
+                k: v for k, v in zip(attrs[::2], attrs[1::2], strict=True) if k[0].islower()
+            }
+            return tf.nest.flatten(
+                tf.function(
+                    lambda: raw(**dict(zip(names, inputs, strict=True)), **settings),
+                    jit_compile=True,
+                )()
+            )
 
 
 def attr_value(declared, node):
-    value = node.attr[declared.name] if declared.name in node.attr else declared.default_value
+    value = node.attr.get(declared.name, declared.default_value)
     kind = declared.type.removeprefix("list(").removesuffix(")")
     field = {"string": "s", "int": "i", "float": "f", "bool": "b"}.get(kind, kind)
     convert = tf.TensorShape if kind == "shape" else lambda item: item

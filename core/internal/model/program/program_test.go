@@ -43,7 +43,7 @@ func TestTheWalkerReadsWhatGeneratedMessagesWrite(t *testing.T) {
 		source := g.Node(strings.Repeat("ü/", r.IntN(100))+"source", "Split", nil)
 		port := r.Int32N(300)
 		want := graphtest.Attrs{
-			"int": int(r.Int64()) - int(r.Int64()), "bool": r.IntN(2) == 0, "text": strings.Repeat("a", r.IntN(200)),
+			"int": int(r.Uint64()), "bool": r.IntN(2) == 0, "text": strings.Repeat("a", r.IntN(200)),
 			"type": program.DType(r.IntN(34)), "shape": randomShape(r), "function": graphtest.Func("f"),
 			"ints":   []int64{r.Int64(), -r.Int64N(5), 0},
 			"shapes": []program.Shape{randomShape(r), randomShape(r)},
