@@ -87,6 +87,18 @@ def test_training_graphs(command, tmp_path, body, resources):
         assert counts.summary(command, path)["parameters"] == parameters
 
 
+def test_a_training_graph_with_a_loop_in_the_tf2_form(command, tmp_path):
+    with tf.Graph().as_default() as made:
+        x, kernel = v1.placeholder(tf.float32, [None, 4]), v1.get_variable("kernel", [4, 4])
+        y = tf.while_loop(lambda i, _: i < 5, lambda i, h: (i + 1, tf.tanh(h @ kernel)), [0, x])[1]
+        loss = tf.reduce_mean(tf.square(y - v1.placeholder(tf.float32, [None, 4])))
+        v1.train.MomentumOptimizer(0.1, 0.9).minimize(loss)
+    path = tf.io.write_graph(made, str(tmp_path), "graph.pbtxt")
+    counted = counts.summary(command, path, "--backward")
+    assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (16, 5 * 16, [])
+    assert counted["backward_macs"] == 2 * 5 * 16
+
+
 @pytest.mark.parametrize("as_text", [False, True])
 def test_a_saved_model_that_parses_examples(command, tmp_path, as_text):
     with graph(), v1.Session() as session:

@@ -3,6 +3,7 @@ package cost
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,19 +38,42 @@ func isSource(node *program.Node) bool {
 // The last version of the graph format that wrote a placeholder's unknown shape as a scalar's.
 const lastShapelessProducer = 21
 
+// declaredShapes returns what the file says of the shapes of a node's outputs.
+func declaredShapes(graph *program.Graph, node *program.Node) []program.Shape {
+	if s := node.Attr("shape").Shape(); len(s) > 0 || s != nil && graph.Producer > lastShapelessProducer {
+		return []program.Shape{s}
+	}
+	for _, attr := range []string{"output_shapes", "_output_shapes"} {
+		if declared := node.Attr(attr).Shapes(); len(declared) > 0 {
+			return declared
+		}
+	}
+	if !strings.HasPrefix(node.Op, "QueueDequeue") || len(node.Inputs) == 0 {
+		return nil
+	}
+	items := graph.Nodes[node.Inputs[0].Node].Attr("shapes").Shapes()
+	if len(node.Inputs) == 1 {
+		return items
+	}
+	batch := program.Shape{program.UnknownDim}
+	if count := graph.Nodes[node.Inputs[1].Node].Attr("value").Tensor().Values(1); len(count) == 1 && count[0] >= 0 && count[0] <= math.MaxInt32 {
+		batch[0] = int64(count[0])
+	}
+	for i, item := range items {
+		if item.Ranked() {
+			items[i] = slices.Concat(batch, item)
+		}
+	}
+	return items
+}
+
 // addInputs makes all outputs of a node inputs, unless they are already.
 func (e *entry) addInputs(index int32, known map[program.Edge]int) {
 	if _, added := known[program.Edge{Node: index}]; added {
 		return
 	}
 	node := &e.module.Graph.Nodes[index]
-	declared := node.Attr("output_shapes").Shapes()
-	if s := node.Attr("shape").Shape(); len(s) > 0 || s != nil && e.module.Graph.Producer > lastShapelessProducer {
-		declared = []program.Shape{s}
-	}
-	if len(declared) == 0 {
-		declared = node.Attr("_output_shapes").Shapes()
-	}
+	declared := declaredShapes(e.module.Graph, node)
 	types, _ := node.OutputTypes(nil)
 	for port := range max(len(types), 1) {
 		in := input{Port: Port{Name: node.Name}, edge: program.Edge{Node: index, Port: int32(port)}}

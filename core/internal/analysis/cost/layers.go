@@ -58,7 +58,7 @@ func (a *analysis) isAnchor(row int) bool {
 	case shapes.Stored, shapes.Control:
 		return false
 	case shapes.Alias:
-		return hasAnyPrefix(a.Rows[row].Op, "Reshape Squeeze ExpandDims")
+		return hasAnyPrefix(a.Rows[row].Op, "Reshape", "Squeeze", "ExpandDims")
 	}
 	return true
 }
@@ -88,12 +88,8 @@ func (a *analysis) layerOfWeight(byName map[string]int, weight string) int {
 // layerOfGradient puts a gradient with the layer that it is of. The rest of a backward pass,
 // such as the loss and the optimizer, goes by its outermost scope.
 func (a *analysis) layerOfGradient(byName map[string]int, tree *scopeTree, name string) int {
-	if _, inside, found := strings.Cut(name, "gradient"); found {
-		_, forward, _ := strings.Cut(inside, "/")
-		forward, _, _ = strings.Cut(forward, "_grad/")
-		if layer, found := byName[tree.layerOf(forward)]; found {
-			return layer
-		}
+	if layer, found := byName[tree.layerOf(differentiated(name))]; found {
+		return layer
 	}
 	outermost, _, _ := strings.Cut(name, "/")
 	return a.layerNamed(byName, outermost)

@@ -42,34 +42,37 @@ func isGradient(path string) bool {
 	}
 }
 
-func hasAnyPrefix(text, prefixes string) bool {
-	for prefix := range strings.FieldsSeq(prefixes) {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
+// differentiated returns the name that a gradient's node has from the forward pass, if any.
+func differentiated(path string) string {
+	_, inside, _ := strings.Cut(path, "gradient")
+	_, forward, _ := strings.Cut(inside, "/")
+	forward, _, _ = strings.Cut(forward, "_grad/")
+	return forward
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
 
 // isUpdate reports whether an op writes to the variable that is its first input.
 func isUpdate(op string) bool {
-	return op != "ScatterNd" && hasAnyPrefix(op,
-		"Assign Apply ResourceApply SparseApply ResourceSparseApply Scatter ResourceScatter CountUpTo ResourceCountUpTo Rng")
+	return op != "ScatterNd" && hasAnyPrefix(op, "Assign", "Apply", "ResourceApply", "SparseApply", "ResourceSparseApply", "Scatter", "ResourceScatter",
+		"CountUpTo", "ResourceCountUpTo", "Rng")
 }
 
 func isVariable(op string) bool { return op == "VarHandleOp" || op == "VariableV2" || op == "Variable" }
 
 // isHousekeeping reports whether a node initializes, saves, logs or updates a model.
 func isHousekeeping(node *program.Node) bool {
-	switch function := node.Attr("f").Function(); {
-	case strings.Contains(function, "__traced_save") || strings.Contains(function, "__traced_restore"):
-		return true
+	switch {
+	case shapes.IsCall(node.Op):
+		return hasAnyPrefix(node.Attr("f").Function(), "__inference__traced_save", "__inference__traced_restore")
 	case strings.Contains(node.Name, "/Initializer/") || strings.Contains(node.Name, "AssignMovingAvg"):
 		return true
 	}
-	return isUpdate(node.Op) || strings.Contains(node.Op, "Summary") || hasAnyPrefix(node.Op,
-		`NoOp Assert Save Restore MergeV2Checkpoints IsVariableInitialized VarIsInitializedOp InitializeTable
-		LookupTableImport QueueEnqueue QueueClose QueueSize MakeIterator IteratorToStringHandle PrintV2`)
+	return isUpdate(node.Op) || strings.Contains(node.Op, "Summary") || hasAnyPrefix(node.Op, "NoOp", "Assert", "Save", "Restore", "MergeV2Checkpoints", "IsVariableInitialized", "VarIsInitializedOp",
+		"InitializeTable", "LookupTableImport", "QueueEnqueue", "QueueClose", "QueueSize", "MakeIterator", "IteratorToStringHandle",
+		"PrintV2")
 }
 
 // holdsOnlySavers reports whether a graph has no place for data to enter, and a TF2 saver.
@@ -133,9 +136,20 @@ func (s *survey) filter(keep func(node int32) bool) []int32 {
 	return kept
 }
 
+func (s *survey) isGradient(node int32) bool { return isGradient(s.nodes[node].Name) }
+
+// taints returns the consumers that a part of training makes part of it too. Gradients add
+// empty lists to the inputs of a forward loop, to collect what they need, and those make none.
+func (s *survey) taints(node int32) []int32 {
+	if s.nodes[node].Op == "EmptyTensorList" {
+		return nil
+	}
+	return s.consumersOf(node)
+}
+
 // trainingRoots returns the updates that gradients lead to or, without any, the gradients themselves.
 func (s *survey) trainingRoots() []program.Edge {
-	backward := s.spread(func(node int32) bool { return isGradient(s.nodes[node].Name) }, s.consumersOf)
+	backward := s.spread(s.isGradient, s.taints)
 	nodes := s.filter(func(node int32) bool { return backward[node] && isUpdate(s.nodes[node].Op) })
 	if len(nodes) == 0 {
 		nodes = s.filter(func(node int32) bool {
@@ -147,57 +161,4 @@ func (s *survey) trainingRoots() []program.Edge {
 		roots[i] = program.Edge{Node: node, Port: program.ControlPort}
 	}
 	return roots
-}
-
-// guessOutputs returns the last nodes that depend on both data and weights, short of any loss.
-func (s *survey) guessOutputs() []int32 {
-	losses := map[int32]bool{}
-	for _, name := range s.module.Losses {
-		if edge, found := s.module.Graph.FindTensor(name); found {
-			losses[edge.Node] = true
-		}
-	}
-	training := s.spread(func(node int32) bool {
-		op := s.nodes[node].Op
-		return losses[node] || isGradient(s.nodes[node].Name) || strings.HasSuffix(op, "CrossEntropyWithLogits") || op == "CTCLoss"
-	}, s.consumersOf)
-	eligible := func(node int32) bool { return !training[node] && !isHousekeeping(&s.nodes[node]) }
-	unread := func(node int32) bool { return len(s.consumersOf(node)) == 0 && eligible(node) }
-	fromData := s.spread(func(node int32) bool {
-		return isSource(&s.nodes[node]) || isProduct(s.nodes[node].Op) && eligible(node)
-	}, s.readersOfValues)
-	if results := s.functionResults(fromData); len(results) > 0 {
-		return results
-	}
-	fromWeights := s.spread(func(node int32) bool {
-		return isVariable(s.nodes[node].Op) || isProduct(s.nodes[node].Op)
-	}, s.readersOfValues)
-	useful := func(node int32) bool {
-		op := s.nodes[node].Op
-		return fromData[node] && (fromWeights[node] && eligible(node) || unread(node) && op != "Exit" && len(s.nodes[node].Inputs) > 0)
-	}
-	needed := s.spread(useful, s.producersOf)
-	outputs := s.filter(func(node int32) bool {
-		return needed[node] && !slices.ContainsFunc(s.consumersOf(node), func(consumer int32) bool { return needed[consumer] })
-	})
-	if len(outputs) == 0 {
-		return s.filter(unread)
-	}
-	return outputs
-}
-
-// functionResults finds the nodes "Identity", "Identity_1" and so on that the graph of a
-// tf.function ends in. Such a graph may hold dead code, which must not pass for an output.
-func (s *survey) functionResults(fromData []bool) []int32 {
-	isTraced := slices.ContainsFunc(s.nodes, func(node program.Node) bool {
-		return node.Attr("_user_specified_name") != nil || strings.HasSuffix(node.Name, "/resource")
-	})
-	results := s.filter(func(node int32) bool {
-		return s.nodes[node].Op == "Identity" && shapes.WithoutCounter(s.nodes[node].Name) == "Identity" &&
-			len(s.consumersOf(node)) == 0
-	})
-	if !isTraced || !slices.ContainsFunc(results, func(node int32) bool { return fromData[node] }) {
-		return nil
-	}
-	return results
 }

@@ -18,7 +18,7 @@ type stored struct {
 	step    int32
 	readers []int32
 	// These say what the forward pass does to a variable.
-	read, written, incremented bool
+	read, written bool
 	// frozen is set for a constant that was a variable, and operand for one that is used like one.
 	frozen, operand bool
 }
@@ -86,16 +86,16 @@ func isByte(dtype program.DType) bool {
 
 func (a *analysis) recordUse(s *stored, step int32, position int) {
 	op, kind := a.trace.Op(step), a.trace.Steps[step].Kind
-	s.read = s.read || hasAnyPrefix(op, "ReadVariableOp ResourceGather")
+	s.read = s.read || hasAnyPrefix(op, "ReadVariableOp", "ResourceGather")
 	switch {
 	case position == 0 && isUpdate(op):
-		s.written, s.incremented = true, s.incremented || hasAnyPrefix(op, "AssignAdd Rng")
+		s.written = true
 	case op == "Identity":
 		// Freezing turns the node that read a variable into an Identity of the same name.
 		name := shapes.WithoutCounter(path.Base(a.node(step).Name))
 		s.frozen = s.frozen || name == "ReadVariableOp" || name == "read"
 	case kind != shapes.Alias && kind != shapes.Control:
-		s.operand = s.operand || isProduct(op) || hasAnyPrefix(op, "BiasAdd FusedBatchNorm Dequantize") ||
+		s.operand = s.operand || isProduct(op) || hasAnyPrefix(op, "BiasAdd", "FusedBatchNorm", "Dequantize") ||
 			position == 0 && strings.HasPrefix(op, "Gather")
 		if row := a.steps[step].row; row != None {
 			s.readers = append(s.readers, row)
@@ -106,20 +106,16 @@ func (a *analysis) recordUse(s *stored, step int32, position int) {
 // isBookkeeping reports whether a variable is random state, a counter or an optimizer's, by what it is.
 func isBookkeeping(v program.Variable) bool {
 	name := shapes.WithoutCounter(path.Base(v.Name))
-	if v.Bookkeeping || name == "seed_generator_state" || name == "StateVar" {
+	if v.Bookkeeping || name == "seed_generator_state" || name == "StateVar" || name == "global_step" {
 		return true
 	}
-	counter := len(v.Shape) == 0 && (v.DType.IsInteger() || v.DType == program.Bool)
-	return counter && !v.Listed && v.Trainability != program.Trainable
+	return !v.Listed && len(v.Shape) == 0 && (v.DType.IsInteger() || v.DType == program.Bool)
 }
 
-// isState reports whether a variable is no weight, by what the forward pass does to it.
-// If the model lists its weights, anything else that it changes is state, such as an RNN's.
+// isState reports whether a variable is no weight because the forward pass changes it. Moving
+// statistics change too, so tensors of floats are state only if the model lists its weights.
 func (s *stored) isState(modelLists bool) bool {
-	if s.Listed || s.Trainability == program.Trainable && s.DType.IsFloat() {
-		return s.written && !s.Listed && modelLists
-	}
-	return s.written && (modelLists || !s.DType.IsFloat()) || s.incremented && len(s.Shape) == 0
+	return s.written && !s.Listed && (modelLists || len(s.Shape) == 0 || !s.DType.IsFloat())
 }
 
 func (a *analysis) variableWeights(read []*stored) []*stored {
@@ -147,12 +143,12 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 	}
 	var unread []*stored
 	var others []string
-	for _, v := range a.declaredVariables() {
+	for _, v := range a.unreadVariables(isRead) {
 		// What only other signatures are passed is theirs.
 		ours := v.Listed && (v.Node == "" || passed[v.Node] || a.Source.Format != program.SavedModel)
-		statistic := strings.HasPrefix(path.Base(v.Name), "moving_") && scopes[path.Dir(v.Name)] && v.Node != ""
+		statistic := isMovingStatistic(v.Name) && scopes[path.Dir(v.Name)] && v.Node != ""
 		switch {
-		case isRead[v.Node] || isBookkeeping(v):
+		case isBookkeeping(v):
 		case ours || statistic:
 			unread = append(unread, &stored{Variable: v, step: None})
 		case v.Node != "" && v.Trainability == program.Trainable:
@@ -165,14 +161,15 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 	return unread
 }
 
-// declaredVariables returns the module's variables, completed from their nodes.
-func (a *analysis) declaredVariables() []program.Variable {
+// unreadVariables returns the module's other variables, completed from their nodes.
+func (a *analysis) unreadVariables(isRead map[string]bool) []program.Variable {
 	graph, variables := a.module.Graph, slices.Clone(a.module.Variables)
 	for i := 0; len(a.module.Variables) == 0 && i < len(graph.Nodes); i++ {
 		if node := &graph.Nodes[i]; isVariable(node.Op) {
 			variables = append(variables, program.Variable{Name: node.Name, Node: node.Name})
 		}
 	}
+	variables = slices.DeleteFunc(variables, func(v program.Variable) bool { return isRead[v.Node] })
 	for i, v := range variables {
 		if index, found := graph.Find(v.Node); found && v.Shape == nil && isVariable(graph.Nodes[index].Op) {
 			variables[i].DType, variables[i].Shape = graph.Nodes[index].Attr("dtype").Type(), graph.Nodes[index].Attr("shape").Shape()

@@ -18,6 +18,9 @@ func isBranch(op string) bool {
 	return op == "If" || op == "StatelessIf" || op == "XlaIf" || op == "Case" || op == "StatelessCase"
 }
 
+// RunsFunctions reports whether an op is a call, a loop or a branch.
+func RunsFunctions(op string) bool { return IsCall(op) || isLoop(op) || isBranch(op) }
+
 // callees names the functions that a node runs. A branch's are in the order of its arms.
 func (t *tracer) callees(node *program.Node) []string {
 	switch {

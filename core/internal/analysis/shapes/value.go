@@ -141,6 +141,9 @@ func either(a, b Value) Value {
 				common.Elems[i] = math.NaN()
 			}
 		}
+		if allUnknown(common.Elems) {
+			common.Elems = nil
+		}
 	}
 	return common
 }

@@ -72,8 +72,12 @@ func (n *Node) outputOffset(name string, called *Function) int {
 	if called != nil {
 		return called.resultIndex(name)
 	}
-	offset := 0
-	for rest := outputsByOp()[n.Op]; rest != ""; {
+	offset, outputs := 0, outputsByOp()[n.Op]
+	// Freezing changes a node's op, but may leave the old name of its one output in place.
+	if outputs != "" && !strings.Contains(outputs, " ") {
+		return 0
+	}
+	for rest := outputs; rest != ""; {
 		var output string
 		output, rest, _ = strings.Cut(rest, " ")
 		candidate, spec, _ := strings.Cut(output, ":")

@@ -99,10 +99,11 @@ func TestAFunctionNamesOutputsByTheirOp(t *testing.T) {
 		f.Node("parts", "Split", graphtest.Attrs{"num_split": 3}, args[0])
 		f.Node("norm", "FusedBatchNormV3", nil, args[0])
 		f.Node("custom", "NoSuchOp", nil, args[0])
-		return []string{"parts:output:2", "norm:batch_variance:0", "custom:y:0", args[0]}
+		f.Node("frozen", "Identity", nil, args[0])
+		return []string{"parts:output:2", "norm:batch_variance:0", "custom:y:0", "frozen:value:0", args[0]}
 	})
 	body, err := decode(t, g).Functions["f"].Body()
-	want := []program.Edge{{Node: 1, Port: 2}, {Node: 2, Port: 2}, {Node: 3, Port: program.UnknownPort}, {}}
+	want := []program.Edge{{Node: 1, Port: 2}, {Node: 2, Port: 2}, {Node: 3, Port: program.UnknownPort}, {Node: 4}, {}}
 	if err != nil || !slices.Equal(body.Results, want) {
 		t.Fatalf("got %v, %v; want %v", body, err, want)
 	}

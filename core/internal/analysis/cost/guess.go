@@ -1,0 +1,135 @@
+package cost
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+	"tfprof/core/internal/model/program"
+)
+
+// guessOutputs returns the last nodes that depend on both data and weights, short of any loss.
+func (s *survey) guessOutputs() []int32 {
+	training := s.trainingNodes()
+	eligible := func(node int32) bool {
+		return !training[node] && !isHousekeeping(&s.nodes[node]) && !s.isTrialOfCell(node)
+	}
+	unread := func(node int32) bool { return len(s.consumersOf(node)) == 0 && eligible(node) }
+	// A generator may start from random numbers, so products count as data too, unless they only initialize.
+	wanted := s.spread(func(node int32) bool { return unread(node) || training[node] }, s.producersOf)
+	fromData := s.spread(func(node int32) bool {
+		return isSource(&s.nodes[node]) || isProduct(s.nodes[node].Op) && wanted[node] && eligible(node)
+	}, s.readersOfValues)
+	if results := s.functionResults(fromData); len(results) > 0 {
+		return results
+	}
+	fromWeights := s.spread(func(node int32) bool {
+		return isVariable(s.nodes[node].Op) || isProduct(s.nodes[node].Op)
+	}, s.readersOfValues)
+	useful := func(node int32) bool {
+		return fromData[node] && (fromWeights[node] && eligible(node) || unread(node) && !s.isLooseEnd(node))
+	}
+	if s.hasGradients {
+		useful = s.narrowToTrained(useful)
+	}
+	needed := s.spread(useful, s.producersOf)
+	outputs := s.filter(func(node int32) bool {
+		return needed[node] && !slices.ContainsFunc(s.consumersOf(node), func(consumer int32) bool { return needed[consumer] })
+	})
+	if len(outputs) == 0 {
+		return s.filter(unread)
+	}
+	return outputs
+}
+
+// trainingNodes marks the losses, the gradients, and all that is made from them or from labels.
+func (s *survey) trainingNodes() []bool {
+	losses := map[int32]bool{}
+	for _, name := range s.module.Losses {
+		if edge, found := s.module.Graph.FindTensor(name); found {
+			losses[edge.Node] = true
+		}
+	}
+	training := s.spread(func(node int32) bool {
+		op := s.nodes[node].Op
+		return losses[node] || s.isGradient(node) || strings.HasSuffix(op, "CrossEntropyWithLogits") || op == "CTCLoss"
+	}, s.taints)
+	if !s.hasGradients {
+		return training
+	}
+	// Labels are the inputs that lead to no product and no lookup. Switches and rates are scalars.
+	feedsLayers := s.spread(func(node int32) bool { return !training[node] && s.mayBeLayer(node) }, s.producersOf)
+	if !slices.Contains(feedsLayers, true) {
+		return training
+	}
+	return s.spread(func(index int32) bool {
+		node := &s.nodes[index]
+		if training[index] || feedsLayers[index] || !isSource(node) {
+			return training[index]
+		}
+		shape := node.Attr("shape").Shape()
+		return node.Attr("dtype").Type() != program.Bool && (shape == nil || len(shape) > 0)
+	}, s.taints)
+}
+
+// mayBeLayer reports whether a node is a product, a lookup, or runs functions that may hold them.
+func (s *survey) mayBeLayer(index int32) bool {
+	node := &s.nodes[index]
+	return isProduct(node.Op) || hasAnyPrefix(node.Op, "Gather", "ResourceGather") || shapes.RunsFunctions(node.Op)
+}
+
+// narrowToTrained keeps what the gradients need, and heads with weights of their own.
+// That drops metrics, and a second copy of the model for evaluation.
+func (s *survey) narrowToTrained(useful func(node int32) bool) func(node int32) bool {
+	// The gradient of a linear node does not read that node's output, but bears its name.
+	named := map[int32]bool{}
+	for i := range s.nodes {
+		if node, found := s.module.Graph.Find(differentiated(s.nodes[i].Name)); found && s.isGradient(int32(i)) {
+			named[node] = true
+		}
+	}
+	trained := s.spread(func(node int32) bool { return named[node] || s.isGradient(node) }, s.producersOf)
+	fromOtherWeights := s.spread(func(node int32) bool {
+		return isVariable(s.nodes[node].Op) && !trained[node] && !isMovingStatistic(s.nodes[node].Name)
+	}, s.readersOfValues)
+	return func(node int32) bool { return useful(node) && (trained[node] || fromOtherWeights[node]) }
+}
+
+func isMovingStatistic(name string) bool { return strings.HasPrefix(path.Base(name), "moving_") }
+
+// isLooseEnd reports whether a node is one that loops, branches and inputs often leave unread.
+func (s *survey) isLooseEnd(index int32) bool {
+	node := &s.nodes[index]
+	return len(node.Inputs) == 0 || node.Op == "Exit" || node.Op == "Identity" && s.nodes[node.Inputs[0].Node].Op == "Switch"
+}
+
+// isTrialOfCell reports whether a node belongs to the one call of its cell that a Keras RNN
+// makes beside its loop, only to learn the shapes.
+func (s *survey) isTrialOfCell(node int32) bool {
+	name := s.nodes[node].Name
+	end := strings.Index(name, "_cell")
+	layer := name[:strings.LastIndexByte(name[:max(end, 0)], '/')+1]
+	if layer == "" {
+		return false
+	}
+	_, hasLoop := s.module.Graph.Find(layer + "while")
+	_, hasFrame := s.module.Graph.Find(layer + "while/LoopCond")
+	return hasLoop || hasFrame
+}
+
+// functionResults finds the nodes "Identity", "Identity_1" and so on that the graph of a
+// tf.function ends in. Such a graph may hold dead code, which must not pass for an output.
+func (s *survey) functionResults(fromData []bool) []int32 {
+	isTraced := slices.ContainsFunc(s.nodes, func(node program.Node) bool {
+		return node.Attr("_user_specified_name") != nil || strings.HasSuffix(node.Name, "/resource")
+	})
+	results := s.filter(func(node int32) bool {
+		return s.nodes[node].Op == "Identity" && shapes.WithoutCounter(s.nodes[node].Name) == "Identity" &&
+			len(s.consumersOf(node)) == 0
+	})
+	if !isTraced || !slices.ContainsFunc(results, func(node int32) bool { return fromData[node] }) {
+		return nil
+	}
+	return results
+}

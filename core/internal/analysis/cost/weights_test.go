@@ -1,0 +1,72 @@
+package cost_test
+
+import (
+	"strings"
+	"testing"
+
+	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/program/graphtest"
+)
+
+// stateful reads a kernel, and changes a state, a counter and a seed as it runs.
+func stateful() *builder {
+	g := graphtest.New()
+	seed := g.Node("seed", "VariableV2", attrs{"dtype": program.Int64, "shape": shape{2}})
+	y := g.Op("MatMul", g.Op("AddV2", g.Input("x", 1, 4), g.Variable("state", 1, 4)), g.Variable("layer/kernel", 4, 4))
+	g.Node("y", "Identity", nil, y, "^"+g.Op("Assign", "state", y), "^"+g.Op("AssignAdd", g.Variable("calls"), g.Floats("")),
+		"^"+g.IntOp("Assign", seed, g.Ints(1, 2)))
+	g.Variable("layer/moving_mean", 4)
+	g.Variable("layer/kernel/Adam", 4, 4)
+	g.Op("Assign", "layer/kernel", g.Op("MatMul", g.Floats("", 4, 9), g.Floats("", 9, 4)))
+	return g
+}
+
+func parameterNames(r *cost.Result) string {
+	var names []string
+	for _, parameter := range r.Parameters {
+		names = append(names, parameter.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestWeightsOfABareGraph(t *testing.T) {
+	r := analyze(t, stateful(), cost.Options{})
+	equal(t, "weights", parameterNames(r), "state layer/kernel layer/moving_mean")
+	equal(t, "MACs, without the initializer's", r.Forward.MACs, 16)
+}
+
+func TestWeightsOfAModelThatListsThem(t *testing.T) {
+	p, _ := stateful().Program()
+	p.Format = program.SavedModel
+	p.Modules[0].Variables = []program.Variable{
+		{Name: "kernel", Node: "layer/kernel", Listed: true, Trainability: program.Trainable},
+		{Name: "unread", DType: program.Int64, Shape: shape{}, Listed: true, Trainability: program.NotTrainable},
+		{Name: "seed_generator/seed_generator_state", DType: program.Int64, Shape: shape{2}, Listed: true},
+		{Name: "of another signature", Node: "layer/kernel/Adam", Listed: true, Trainability: program.Trainable},
+		{Name: "twin", DType: program.Float32, Shape: shape{4, 4}, Trainability: program.Trainable},
+	}
+	r, err := cost.Analyze(p, cost.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkLaws(t, r)
+	equal(t, "weights", parameterNames(r), "kernel unread")
+	equal(t, "split", [2]int64{r.Weights.Trainable, r.Weights.NotTrainable}, [2]int64{16, 1})
+	equal(t, "notes", strings.Join(r.Notes, " "), `The outputs do not depend on "of another signature", which the parameters leave out.`)
+}
+
+func TestACheckpointGivesOnlyWeights(t *testing.T) {
+	r, err := cost.Analyze(&program.Program{Format: program.Checkpoint, Stored: []program.Variable{
+		{Name: "dense/bias", DType: program.Float16, Shape: shape{3}},
+		{Name: "dense/kernel", DType: program.Float32, Shape: shape{2, 3}},
+		{Name: "dense/kernel/Adam", DType: program.Float32, Shape: shape{2, 3}, Bookkeeping: true},
+		{Name: "save_counter", DType: program.Int64, Shape: shape{}},
+	}}, cost.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "weights", parameterNames(r), "dense/bias dense/kernel")
+	equal(t, "bytes of the layer", r.Layers[0].ParameterBytes, 2*3+4*6)
+	equal(t, "forward pass", r.Forward, nil)
+}
