@@ -5,10 +5,14 @@ import "C"
 
 import (
 	"sync"
+	"time"
 	"unsafe"
 
 	"tfprof/core/bridge"
 )
+
+// sendingTime is ample for a server to send a trace. No call of the host's marks the end of that.
+const sendingTime = 10 * time.Second
 
 // annotations is the recorder's source: the batches of annotate.c.
 type annotations struct{}
@@ -19,6 +23,8 @@ func (annotations) Enable(on bool) {
 	var flag C.int
 	if on {
 		flag = 1
+	} else {
+		time.AfterFunc(sendingTime, releaseMemorySoon)
 	}
 	C.annotations_enable(flag)
 }

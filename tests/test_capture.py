@@ -191,11 +191,22 @@ def test_progress_shows_only_on_a_terminal(jobs, command, tfprof, tmp_path):
     assert shown.rpartition("\x1b[K")[2].startswith("Next: tfprof summary")
 
 
-def test_a_worker_list_of_plain_jobs_is_captured_directly(jobs, tmp_path):
-    workers = [jobs["jax"], jobs["annotated"]]
-    profiler_client.trace(workers[0], tmp_path, 200, worker_list=",".join(workers))
-    for address in workers:
-        assert_has_steps(trace_of(tmp_path, address))
+def test_a_worker_list_with_no_repository_is_captured_directly(jobs, processes, tmp_path):
+    for name, first in ("job", jobs["jax"]), ("dead", f"127.0.0.1:{processes.port()}"):
+        profiler_client.trace(first, tmp_path / name, 200, f"{first},{jobs['annotated']}")
+        assert_has_steps(trace_of(tmp_path / name, jobs["annotated"]))
+
+
+def test_a_job_that_ends_sends_the_capture_in_progress(processes, tmp_path):
+    address = f"127.0.0.1:{(port := processes.port())}"
+    job = processes.peer("annotated_workload.py", "--port", port)
+    assert job.line() == "ready"
+    flags = ["--duration", "1h", "--attempts", "20", "--logdir", tmp_path / "logs"]
+    capture = processes.tfprof("capture", address, *flags)
+    wait_until_recording(address, tmp_path / "probe")
+    job.popen.stdin.close()
+    assert (job.wait(), capture.wait()) == (0, 0)
+    assert_has_steps(trace_of(tmp_path / "logs", address))
 
 
 @pytest.mark.parametrize("trace", [tf.profiler.experimental.client.trace, profiler_client.trace])

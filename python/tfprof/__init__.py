@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tfprof import profiler, profiler_client
 from tfprof._analysis import Analysis, analyze, open
 from tfprof._install import install, uninstall
 from tfprof._native import VERSION as __version__
@@ -19,4 +20,13 @@ else:
         raise AttributeError(f"module 'tfprof' has no attribute {name!r}")
 
 
-__all__ = ["Analysis", "__version__", "analyze", "install", "open", "uninstall"]
+__all__ = [
+    "Analysis",
+    "__version__",
+    "analyze",
+    "install",
+    "open",
+    "profiler",
+    "profiler_client",
+    "uninstall",
+]

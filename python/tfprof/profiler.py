@@ -5,6 +5,7 @@ It records `Trace` annotations. A framework's own ops come from that framework's
 
 from __future__ import annotations
 
+import atexit
 import json
 import operator
 import os
@@ -108,6 +109,13 @@ class Profile:
 
     def __exit__(self, *exception: object) -> None:
         stop()
+
+
+@atexit.register
+def _stop_servers() -> None:
+    """A job that ends during a capture still sends it."""
+    for server in list(_servers):
+        server.stop()
 
 
 def _forget_parent() -> None:

@@ -25,7 +25,7 @@ const (
 	lead = 100 * time.Millisecond
 	// collectPatience is for a server to gather and send its trace, beside as long again as it recorded.
 	collectPatience  = 2 * time.Minute
-	retryPause       = 200 * time.Millisecond
+	retryPause       = 100 * time.Millisecond
 	progressInterval = 100 * time.Millisecond
 )
 
@@ -89,16 +89,15 @@ func (c *capture) run(ctx context.Context) ([]Host, error) {
 	for attempt := 1; ; attempt++ {
 		hosts := c.attempt(ctx, attempt)
 		err := verdict(hosts)
-		if err == nil || attempt >= c.Attempts || !slices.ContainsFunc(hosts, mayPass) {
-			return hosts, err
-		}
-		if !AllIdle(hosts) {
-			_ = sleep(ctx, retryPause, c.Finish) // The next line sees both endings.
-		}
-		if ctx.Err() != nil || c.isFinishing() {
+		if err == nil || !slices.ContainsFunc(hosts, mayPass) || !c.awaitRetry(ctx, attempt) {
 			return hosts, err
 		}
 	}
+}
+
+// awaitRetry reports whether an attempt that failed gets a successor.
+func (c *capture) awaitRetry(ctx context.Context, attempt int) bool {
+	return attempt < c.Attempts && sleep(ctx, retryPause, c.Finish) == nil && !c.isFinishing()
 }
 
 func (c *capture) isFinishing() bool {

@@ -2,12 +2,12 @@ package profiler
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"tfprof/core/internal/render/escape"
 	"tfprof/core/internal/service/logdir"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/proto/tfpb"
@@ -16,7 +16,7 @@ import (
 
 // CaptureThrough has the first address, a ProfileAnalysis server, capture from all of them into its
 // repository, as TensorFlow's client does with a worker list. It returns the server's remarks. Where
-// the first address is only a job, which TensorFlow's client cannot use, it captures from them itself.
+// the first address is only a job, or is dead, it captures from the addresses itself.
 func CaptureThrough(ctx context.Context, folder string, options Options) (warnings []string, err error) {
 	if err := options.Check(); err != nil {
 		return nil, err
@@ -24,10 +24,10 @@ func CaptureThrough(ctx context.Context, folder string, options Options) (warnin
 	c := &capture{Options: options, root: sessionsOf(folder), id: logdir.NewID()}
 	for attempt := 1; ; attempt++ {
 		warnings, err = c.newSession(ctx)
-		if status.Code(err) == codes.Unimplemented {
+		if status.Code(err) == codes.Unimplemented || neverConnected(err) {
 			return CaptureWithRemarks(ctx, folder, options)
 		}
-		if err == nil || attempt >= c.Attempts || !mayPass(Host{Err: err}) || c.isFinishing() {
+		if err == nil || !mayPass(Host{Err: err}) || !c.awaitRetry(ctx, attempt) {
 			return warnings, err
 		}
 	}
@@ -51,14 +51,12 @@ func (c *capture) newSession(ctx context.Context) (warnings []string, err error)
 		SessionId:      c.id,
 	})
 	switch {
-	case neverConnected(err):
-		return nil, at(repository, explain(err))
 	case err != nil:
 		return nil, at(repository, err)
 	case response.GetEmptyTrace():
 		return nil, rpc.Errorf(codes.Unavailable, "No trace event was collected: the hosts were idle. %s", idleAdvice)
 	case response.GetErrorMessage() != "":
-		warnings = append(warnings, fmt.Sprintf("%s: %s", repository, response.GetErrorMessage()))
+		warnings = append(warnings, escape.Lines(response.GetErrorMessage()))
 	}
 	return warnings, nil
 }

@@ -40,8 +40,8 @@ func TestTensorFlowsNotationIsRead(t *testing.T) {
 		"n#a=1#\xffb\xff2,#":  "n a:1 b:2,#",
 	} {
 		got, stats := parse(text)
-		for key, value := range stats {
-			got += " " + key + ":" + value
+		for stats.next() {
+			got += " " + stats.key + ":" + stats.value
 		}
 		if got != want {
 			t.Errorf("%q gave %q, want %q", text, got, want)

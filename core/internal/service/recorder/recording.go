@@ -1,14 +1,11 @@
 package recorder
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
-	"unsafe"
 
 	"tfprof/core/internal/service/logdir"
 	"tfprof/core/internal/units"
@@ -19,8 +16,7 @@ const (
 	// A trace can be three times the size of its recording, and protobuf ends at 2 GiB.
 	largestMaxBytes = 512 << 20
 
-	eventBytes = int64(unsafe.Sizeof(event{}))
-	lineBytes  = 256
+	lineBytes = 128
 )
 
 // ErrBusy is the error of a second recording.
@@ -44,17 +40,6 @@ func (o Options) Check() error {
 	return nil
 }
 
-// An event is a kept span. It has no pointers, so the collector skips millions of them.
-type event struct {
-	beginNanos, endNanos int64
-	textStart, textEnd   uint32
-}
-
-type line struct {
-	name   string
-	events []event
-}
-
 // A Recording keeps the spans that both begin and end while it runs, until it is full.
 type Recording struct {
 	options    Options
@@ -66,7 +51,6 @@ type Recording struct {
 
 	// Until Stop, state.mutex guards these.
 	lines     map[int64]*line
-	text      []byte
 	freeBytes int64
 	kept      int64
 	dropped   int64
@@ -100,13 +84,15 @@ func (r *Recording) add(span *Span) {
 	if span.BeginNanos < r.startNanos {
 		return
 	}
-	if l == nil || !r.reserve(eventBytes+int64(len(span.Text)), span) {
+	var blockNeeded int
+	if l != nil {
+		blockNeeded = l.blockNeeded(span)
+	}
+	if !r.reserve(int64(blockNeeded), span) {
 		r.dropped++
 		return
 	}
-	start := len(r.text)
-	r.text = append(r.text, span.Text...)
-	l.events = append(l.events, event{span.BeginNanos, span.EndNanos, uint32(start), uint32(len(r.text))})
+	l.add(span, blockNeeded)
 	r.kept++
 }
 
@@ -124,19 +110,8 @@ func (r *Recording) Stop() {
 	r.stop.Do(func() {
 		unsubscribe(r)
 		r.stopped = time.Now()
-		for _, line := range r.lines {
-			slices.SortFunc(line.events, parentsFirst)
-		}
 		state.recording.Store(false)
 	})
-}
-
-// parentsFirst is the order that readers want. Spans arrive as they end.
-func parentsFirst(a, b event) int {
-	if a.beginNanos != b.beginNanos {
-		return cmp.Compare(a.beginNanos, b.beginNanos)
-	}
-	return cmp.Or(cmp.Compare(b.endNanos, a.endNanos), cmp.Compare(b.textStart, a.textStart))
 }
 
 // Close is Stop, for a holder of io.Closers.

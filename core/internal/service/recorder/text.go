@@ -1,7 +1,6 @@
 package recorder
 
 import (
-	"iter"
 	"strconv"
 	"strings"
 )
@@ -13,29 +12,36 @@ const Separator = "\xff"
 // stepKey marks a step, where its value is above 0.
 const stepKey = "_r"
 
-// parse splits a span's text into its name and its stats. Stats without a key or a value are left out.
-func parse(text string) (name string, stats iter.Seq2[string, string]) {
-	name, separated, _ := strings.Cut(text, Separator)
-	var inline string
+// A statReader walks the stats of a span's text.
+type statReader struct {
+	key, value        string
+	inline, separated string
+}
+
+// parse splits a span's text into its name and its stats.
+func parse(text string) (name string, stats statReader) {
+	name, stats.separated, _ = strings.Cut(text, Separator)
 	if body, closed := strings.CutSuffix(name, "#"); closed && strings.Contains(body, "#") {
-		name, inline, _ = strings.Cut(body, "#")
+		name, stats.inline, _ = strings.Cut(body, "#")
 	}
-	return name, func(yield func(string, string) bool) {
-		for inline != "" || separated != "" {
-			var key, value string
-			if inline != "" {
-				key, inline, _ = strings.Cut(inline, ",")
-				key, value, _ = strings.Cut(key, "=")
-			} else {
-				key, separated, _ = strings.Cut(separated, Separator)
-				value, separated, _ = strings.Cut(separated, Separator)
-			}
-			key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-			if key != "" && value != "" && !yield(key, value) {
-				return
-			}
+	return name, stats
+}
+
+// next moves to the next stat that has both a key and a value.
+func (s *statReader) next() bool {
+	for s.inline != "" || s.separated != "" {
+		if s.inline != "" {
+			s.key, s.inline, _ = strings.Cut(s.inline, ",")
+			s.key, s.value, _ = strings.Cut(s.key, "=")
+		} else {
+			s.key, s.separated, _ = strings.Cut(s.separated, Separator)
+			s.value, s.separated, _ = strings.Cut(s.separated, Separator)
+		}
+		if s.key, s.value = strings.TrimSpace(s.key), strings.TrimSpace(s.value); s.key != "" && s.value != "" {
+			return true
 		}
 	}
+	return false
 }
 
 // stepName returns the name of a span that marks a step.
@@ -44,9 +50,9 @@ func stepName(text string) (name string, isStep bool) {
 		return "", false
 	}
 	name, stats := parse(text)
-	for key, value := range stats {
-		if key == stepKey {
-			level, err := strconv.Atoi(value)
+	for stats.next() {
+		if stats.key == stepKey {
+			level, err := strconv.Atoi(stats.value)
 			return name, err == nil && level > 0
 		}
 	}

@@ -43,7 +43,7 @@ const (
 // XSpace returns the trace, serialized.
 func (r *Recording) XSpace() []byte {
 	r.Stop()
-	b := make([]byte, 0, int(r.kept*eventBytes)+len(r.text))
+	b := make([]byte, 0, r.options.MaxBytes-max(r.freeBytes, 0))
 	b = r.appendHostPlane(b)
 	b = r.appendEnvironmentPlane(b)
 	for _, warning := range r.Warnings() {
@@ -57,7 +57,7 @@ func (r *Recording) appendHostPlane(b []byte) []byte {
 	b, plane := wire.Begin(b, spacePlane)
 	b = wire.AppendBytes(b, anyName, "/host:CPU")
 	for _, id := range slices.Sorted(maps.Keys(r.lines)) {
-		if len(r.lines[id].events) > 0 {
+		if r.lines[id].count > 0 {
 			b = r.appendLine(b, id, &events, &stats)
 		}
 	}
@@ -70,17 +70,17 @@ func (r *Recording) appendLine(b []byte, id int64, events, stats *names) []byte 
 	b, lineStart := wire.Begin(b, planeLine)
 	b = wire.AppendInt(b, anyID, id)
 	b = wire.AppendBytes(b, anyName, valid(cmp.Or(line.name, "thread")))
-	for _, event := range line.events {
-		name, pairs := parse(wire.Borrow(r.text[event.textStart:event.textEnd]))
+	for event := range line.events() {
+		name, pairs := parse(event.text)
 		var eventStart int
 		b, eventStart = wire.Begin(b, lineEvent)
 		b = wire.AppendInt(b, anyID, events.id(name))
 		b = appendChoice(b, eventOffset, uint64(event.beginNanos-r.startNanos)*picosPerNano)
 		b = wire.AppendInt(b, eventDuration, max(event.endNanos-event.beginNanos, 0)*picosPerNano)
-		for key, value := range pairs {
+		for pairs.next() {
 			var statStart int
 			b, statStart = wire.Begin(b, eventStat)
-			b = wire.End(appendValue(wire.AppendInt(b, anyID, stats.id(key)), value), statStart)
+			b = wire.End(appendValue(wire.AppendInt(b, anyID, stats.id(pairs.key)), pairs.value), statStart)
 		}
 		b = wire.End(b, eventStart)
 	}

@@ -130,3 +130,20 @@ func TestServeCancelsLateCallsAndWaitsForThem(t *testing.T) {
 		t.Error("Serve returned before its handler")
 	}
 }
+
+func TestASilentCallerDoesNotHoldUpTheEnd(t *testing.T) {
+	client, stop := serve(t, rpc.NewServer())
+	silent, err := net.Dial("tcp", strings.TrimPrefix(client.Target(), "passthrough:///"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	if _, err := silent.Read(make([]byte, 1)); err != nil { // The server speaks first.
+		t.Fatal(err)
+	}
+	select {
+	case <-rpc.Go(func() error { stop(); return nil }):
+	case <-time.After(time.Minute):
+		t.Error("Serve still waits")
+	}
+}
