@@ -37,7 +37,9 @@ func showProgress(command *cobra.Command, line func() string) (erase func()) {
 	})
 	return func() {
 		close(stop)
-		_ = <-stopped // A fault in a progress line is no fault of the work.
+		if err := <-stopped; err != nil {
+			warn(command, err.Error())
+		}
 	}
 }
 

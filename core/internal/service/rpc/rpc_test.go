@@ -141,9 +141,6 @@ func TestASilentCallerDoesNotHoldUpTheEnd(t *testing.T) {
 	if _, err := silent.Read(make([]byte, 1)); err != nil { // The server speaks first.
 		t.Fatal(err)
 	}
-	select {
-	case <-rpc.Go(func() error { stop(); return nil }):
-	case <-time.After(time.Minute):
-		t.Error("Serve still waits")
-	}
+	defer time.AfterFunc(time.Minute, func() { t.Error("Serve still waits") }).Stop()
+	stop()
 }
