@@ -256,6 +256,7 @@ CONTROL_FLOW = {
         lambda h, item: h @ ones(4, 4) + item, tf.transpose(x, [1, 0, 2, 3])
     ),
     "by_shape": lambda x: dense(tf.cond(size(x) > 2, lambda: x[:, :2], lambda: dense(x, 4))),
+    "uneven": lambda x: dense(tf.cond(tf.reduce_sum(x) > 0, lambda: dense(x, 9), lambda: x[:, 0])),
     "loop_in_branch": lambda x: tf.cond(
         tf.reduce_sum(x) > 0, lambda: nested(x), lambda: x @ ones(4, 4)
     ),

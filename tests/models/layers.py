@@ -136,7 +136,7 @@ def images(layers, pick):
         layers.Resizing(6, 8, crop_to_aspect_ratio=True),
         layers.UpSampling2D(2, interpolation="bilinear", data_format=pick(FORMATS)),
         layers.CenterCrop(5, 6),
-        layers.RandomCrop(5, 5),
+        lambda x: layers.RandomCrop(5, 5)(x, training=False),
         layers.RandomFlip(),
         layers.RandomRotation(0.1),
         layers.RandomZoom(0.1),

@@ -91,6 +91,9 @@ func (a *analysis) listBranches(works []regionWork, counted []int) {
 	var open []string
 	for i, choice := range a.trace.Choices {
 		branch := Branch{Name: choice.Path, Counted: counted[i], Constant: choice.Taken != shapes.None}
+		if !branch.Constant {
+			a.openArms[choice.Path] = counted[i]
+		}
 		computes := false
 		for arm, region := range choice.Arms {
 			name := strconv.Itoa(arm)

@@ -55,6 +55,17 @@ func TestBranchesInBothForms(t *testing.T) {
 	}
 }
 
+func TestTheShapesOfTheCostlierArmGoOn(t *testing.T) {
+	g := graphtest.New()
+	x, kernel := g.Input("x", 1, 4), g.Variable("kernel", 4, 4)
+	sides := g.Node("cond/Switch", "Switch", nil, x, byData(g, "", x))
+	doubled := g.Op("Tile", g.Op("MatMul", sides+":1", kernel), g.Ints(2, 1))
+	g.Op("MatMul", g.Op("Merge", sides+":0", doubled), kernel)
+	r := analyze(t, g, cost.Options{})
+	equal(t, "MACs", r.Forward.MACs, 16+2*16)
+	equal(t, "lower bound", r.Forward.MACsAtLeast, false)
+}
+
 func TestEachCallSiteHasItsOwnShapesAndLiveNodes(t *testing.T) {
 	g := graphtest.New()
 	both := g.Function("__inference_block_12", 2, func(f *builder, args []string) []string {

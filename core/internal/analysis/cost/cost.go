@@ -5,6 +5,7 @@ package cost
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
@@ -18,12 +19,16 @@ type analysis struct {
 	*entry
 	trace *shapes.Trace
 
-	// These are indexed like the trace's steps, rows and regions.
+	// These are indexed like the trace's steps, the rows and the trace's regions.
 	steps      []stepFacts
 	rowFacts   []rowFacts
 	regionRuns []int64
-	tensors    tensors
-	names      uniqueNames
+
+	tensors tensors
+	names   uniqueNames
+
+	// openArms has the counted arm of each branch that the data decides.
+	openArms map[string]int
 
 	overflow bool
 }
@@ -46,15 +51,10 @@ func Analyze(p *program.Program, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	trace, err := shapes.Infer(entry.module, entry.request())
+	a, err := entry.run()
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := entry.resolveOutputs(trace)
-	if err != nil {
-		return nil, err
-	}
-	a := count(entry, trace, outputs)
 	for _, check := range []func() error{a.checkInputs, a.checkFaults, a.checkTrips} {
 		if err := check(); err != nil {
 			return nil, err
@@ -66,10 +66,34 @@ func Analyze(p *program.Program, options Options) (*Result, error) {
 	return a.Result, nil
 }
 
+// maxRuns bounds how often a model is run to settle which arms' shapes go on.
+const maxRuns = 8
+
+// run traces and counts the model. If arms return different shapes, what follows them is unknown
+// until the costliest arm is, so it runs again with that arm's shapes.
+func (e *entry) run() (*analysis, error) {
+	request := e.request()
+	for runs := 1; ; runs++ {
+		trace, err := shapes.Infer(e.module, request)
+		if err != nil {
+			return nil, err
+		}
+		outputs, err := e.resolveOutputs(trace)
+		if err != nil {
+			return nil, err
+		}
+		a := count(e, trace, outputs)
+		if runs == 1 && len(a.Uncounted) == 0 || runs == maxRuns || maps.Equal(a.openArms, request.Arms) {
+			return a, nil
+		}
+		request.Arms = a.openArms
+	}
+}
+
 func count(entry *entry, trace *shapes.Trace, outputs []output) *analysis {
 	a := &analysis{
 		Result: &Result{Source: entry.source}, entry: entry, trace: trace,
-		steps: make([]stepFacts, len(trace.Steps)),
+		steps: make([]stepFacts, len(trace.Steps)), openArms: map[string]int{},
 	}
 	a.findLive(outputs)
 	a.measureSteps()

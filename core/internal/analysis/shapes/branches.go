@@ -14,8 +14,8 @@ type choiceKey struct {
 	arms      int
 }
 
-func (t *tracer) newChoice(path string, arms int, boolean bool, selector Value) int32 {
-	choice := Choice{Path: path, Boolean: boolean, Taken: None}
+func (t *tracer) newChoice(name string, arms int, boolean bool, selector Value) int32 {
+	choice := Choice{Path: name, Boolean: boolean, Taken: None}
 	for range arms {
 		choice.Arms = append(choice.Arms, t.newRegion())
 	}
@@ -30,7 +30,9 @@ func (t *tracer) newChoice(path string, arms int, boolean bool, selector Value) 
 	default:
 		choice.Taken = int(number)
 	}
+	preferred, hasPreferred := t.request.Arms[name]
 	for arm, region := range choice.Arms {
+		t.Regions[region].preferred = hasPreferred && arm == preferred
 		t.Regions[region].skipped = choice.Taken != None && arm != choice.Taken
 	}
 	t.Choices = append(t.Choices, choice)
@@ -66,24 +68,30 @@ func (t *tracer) runBranch(a *activation, index int32, step Step) {
 	t.region = outer
 	outputs := make([]Ref, len(results))
 	for i, refs := range results {
-		possible := refs
-		if choice.Taken != None && choice.Taken < len(refs) {
-			possible = refs[choice.Taken : choice.Taken+1]
-		}
-		outputs[i] = t.carry(t.anyOf(possible), refs...)
+		outputs[i] = t.carry(t.join(refs, choice.Arms), refs...)
 	}
 	a.route(index, outputs)
 }
 
-// anyOf returns what is true of each of several tensors.
-func (t *tracer) anyOf(refs []Ref) Value {
-	var common Value
+// join returns what is known of a tensor that one of several arms gives.
+func (t *tracer) join(refs []Ref, arms []int32) Value {
+	var common, preferred Value
+	found := false
 	for i, ref := range refs {
-		if i == 0 {
-			common = t.Value(ref)
-		} else {
-			common = either(common, t.Value(ref))
+		switch arm := t.Regions[arms[i]]; {
+		case arm.skipped:
+			continue
+		case arm.preferred:
+			preferred = t.Value(ref)
 		}
+		if found {
+			common = either(common, t.Value(ref))
+		} else {
+			common, found = t.Value(ref), true
+		}
+	}
+	if !common.Shape.Known() && preferred.Shape.Known() {
+		common.Shape = preferred.Shape
 	}
 	return common
 }
@@ -156,25 +164,24 @@ func (t *tracer) runMerge(a *activation, index int32, step Step) {
 		step.Inputs = carried
 		delete(a.routed, index)
 	}
-	var possible []Ref
+	arms := make([]int32, len(step.Inputs))
 	var shared int32
 	for i, ref := range step.Inputs {
-		region := t.regionOf(ref)
-		if i == 0 {
-			shared = region
+		if arms[i] = t.regionOf(ref); i == 0 {
+			shared = arms[i]
 		}
-		shared = t.commonRegion(shared, region)
-		if !t.Regions[region].skipped {
-			possible = append(possible, ref)
+		shared = t.commonRegion(shared, arms[i])
+	}
+	// A skipped arm around the whole Merge rules out none of its inputs.
+	for i := range arms {
+		if arms[i] == shared {
+			arms[i] = 0
 		}
 	}
 	if t.Regions[shared].depth > t.Regions[t.region].depth {
 		t.region = shared
 	}
-	if len(possible) == 0 {
-		possible = step.Inputs
-	}
-	step.Kind, step.Outputs = Alias, []Value{t.anyOf(possible), {DType: program.Int32, Shape: shape{}}}
+	step.Kind, step.Outputs = Alias, []Value{t.join(step.Inputs, arms), {DType: program.Int32, Shape: shape{}}}
 	a.steps[index] = t.emit(step)
 }
 

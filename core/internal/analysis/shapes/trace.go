@@ -22,6 +22,8 @@ type Request struct {
 	Feeds map[int32][]Value
 	// Trips is asked for the trip count of each loop that the data ends. It may be nil.
 	Trips func(loop string) (int64, bool)
+	// Arms says, by a Choice's path, which arm's shapes go on where the arms return different ones.
+	Arms map[string]int
 }
 
 // A Trace is a program with its calls inlined. Dead steps and all arms of each branch are in it.
@@ -93,8 +95,9 @@ type Region struct {
 	// Repeats is set when one step stands for all trips of a loop.
 	Repeats bool
 
-	depth   int32
-	skipped bool // An arm that a constant predicate rules out.
+	depth int32
+	// skipped marks an arm that a constant predicate rules out, and preferred one of Request.Arms.
+	skipped, preferred bool
 }
 
 // A Choice is a branch.
