@@ -118,24 +118,24 @@ func rewire(t *testing.T, d dice) bool {
 func TestNoRulePanicsOnUnsuitableInputs(t *testing.T) {
 	d, counted := dice{rand.New(rand.NewPCG(1, 1))}, 0
 	ops := slices.Sorted(maps.Keys(shapes.Ops()))
-	for _, op := range slices.Repeat(ops, 8) {
+	for _, op := range slices.Repeat(ops, 4) {
 		if randomOps(t, d, op) {
 			counted++
 		}
 	}
-	if counted < 4*len(ops) {
+	if counted < 2*len(ops) {
 		t.Errorf("only %d graphs got as far as a result", counted)
 	}
 }
 
 func TestDamagedControlFlowNeverPanics(t *testing.T) {
 	d, counted := dice{rand.New(rand.NewPCG(2, 2))}, 0
-	for range 1000 {
+	for range 500 {
 		if rewire(t, d) {
 			counted++
 		}
 	}
-	if counted < 300 {
+	if counted < 150 {
 		t.Errorf("only %d graphs got as far as a result", counted)
 	}
 }

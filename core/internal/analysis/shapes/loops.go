@@ -256,7 +256,12 @@ func (t *tracer) runTrips(l loop, count int64) (last []Ref, trips int64, done bo
 		if trips == count || count == None && goesOn == 0 {
 			return last, trips, true
 		}
-		last = l.body(last)
+		next := l.body(last)
+		// A trip that changes nothing that we know would be followed by the same trip for ever.
+		if count == None && slices.EqualFunc(last, next, func(a, b Ref) bool { return same(t.Value(a), t.Value(b)) }) {
+			break
+		}
+		last = next
 		t.emitted++ // Even a trip without steps uses up the budget.
 	}
 	return nil, 0, false

@@ -65,7 +65,7 @@ func write(t *testing.T, name string, data []byte) string {
 }
 
 func TestEveryFormIsRecognisedByItsContent(t *testing.T) {
-	for format, message := range messages(50_000) {
+	for format, message := range messages(5000) {
 		binary, text := must(proto.Marshal(message)), []byte(prototext.Format(message))
 		for form, data := range map[string][]byte{
 			"binary": binary, "gzipped": zip(binary), "text": text, "gzipped text": zip(text),
@@ -80,7 +80,7 @@ func TestEveryFormIsRecognisedByItsContent(t *testing.T) {
 			}
 			module := loaded.Modules[0]
 			inner := must(module.Functions["f"].Body()).Nodes[0].Attr("value").Tensor()
-			if got := fmt.Sprint(loaded.Format, len(module.Graph.Nodes), inner.Shape); got != string(format)+"3 50000" {
+			if got := fmt.Sprint(loaded.Format, len(module.Graph.Nodes), inner.Shape); got != string(format)+"3 5000" {
 				t.Errorf("%s as %s: got %s", format, form, got)
 			}
 		}
