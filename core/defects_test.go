@@ -35,6 +35,9 @@ func TestD4CodeViewWithoutUsableStacks(t *testing.T) {
 	equal(t, p.rows("code"), []string{"_TFProfRoot ()"})
 	advice := must(p.Query("advise", encode(parse(new(tfpb.AdvisorOptionsProto), `checkers { key: "ExpensiveOperationChecker" }`))))
 	equal(t, string(advice.Stdout), "\nExpensiveOperationChecker:\n")
+
+	onlyEmpty := start(graph(node("a", "Add")), opLog("a:"))
+	equal(t, onlyEmpty.reloaded(t).reloaded(t).rows("code"), []string{"_TFProfRoot ()"})
 }
 
 func chain(length int) []byte {

@@ -96,3 +96,10 @@ func TestMACsStayUnknownToTheDropIn(t *testing.T) {
 	mentions(t, string(p.ask("scope", asked).Stdout), "Unknown select: macs")
 	equal(t, p.rows("scope", asked), p.rows("scope", `select: "params" order_by: "name"`))
 }
+
+func TestGradientWithAnEmptyStackIsAbsent(t *testing.T) {
+	p := start(graph(variable("a", 1), variable("gradients/a_grad/x", 10)), opLog("a: forward", "gradients/a_grad/x:"))
+	for _, p := range []profiler{p, p.reloaded(t)} {
+		equal(t, p.rows("code", `select: "params"`), []string{"_TFProfRoot (--/1 params)", "  net.py:1:forward (1/1 params)"})
+	}
+}

@@ -38,6 +38,8 @@ type callStacks struct {
 	strings    map[StringID]string
 	stringIDs  map[string]StringID
 	nextString StringID
+	// StacksLogged is set once a log has given a node a stack, even one without frames.
+	StacksLogged bool
 }
 
 func newCallStacks() callStacks {
@@ -140,6 +142,6 @@ func (c *callStacks) adoptStack(frames []Frame, renamed map[StringID]StringID) S
 	for _, id := range undefined {
 		*id = c.intern("")
 	}
-	c.stacks = append(c.stacks, frames)
+	c.stacks, c.StacksLogged = append(c.stacks, frames), true
 	return StackID(len(c.stacks))
 }

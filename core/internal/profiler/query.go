@@ -80,7 +80,7 @@ func (p *Profiler) check(kind view.Kind, options *view.Options) error {
 		return refused("the command %.40q is unknown; use scope, graph, op, code or advise", kind)
 	case p.CheckStep(options.Step) != nil:
 		return p.CheckStep(options.Step)
-	case kind == view.Code && p.profile.StackCount() == 0:
+	case kind == view.Code && !p.profile.StacksLogged:
 		return refused("the code view needs call stacks; give an op log that has them, as tf.compat.v1.profiler.write_op_log writes")
 	}
 	return nil

@@ -103,7 +103,7 @@ func (b *codeBuilder) placeGradients(gradients []model.NodeID, homes []itemID) (
 	pairs := make([]pair, 0, len(gradients))
 	var orphans []model.NodeID
 	for _, id := range gradients {
-		if nodes[id].Stack == 0 {
+		if len(b.profile.Stack(nodes[id].Stack)) == 0 {
 			continue
 		}
 		forward := b.profile.Find(forwardName(nodes[id].Name))

@@ -67,7 +67,8 @@ func (r *reader) readField(fields wire.Fields) {
 			r.log.ReadString(fields.Message())
 		case format.ProfileLacksStreams:
 			r.profile.LacksStreams = fields.Bool()
-		case format.ProfileHasTrace: // The stacks themselves say so.
+		case format.ProfileHasTrace:
+			r.profile.StacksLogged = fields.Bool()
 		default:
 			if fields.Tag>>3 <= format.ProfileLacksStreams>>3 {
 				fields.Fail(fmt.Errorf("its field %d is not that of a profile", fields.Tag>>3))

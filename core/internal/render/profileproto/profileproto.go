@@ -39,7 +39,7 @@ func Write(destination io.Writer, profile *model.Profile) (int64, error) {
 }
 
 func (e *encoder) appendTables(b []byte) []byte {
-	if e.StackCount() > 0 {
+	if e.StacksLogged {
 		b = wire.AppendInt(b, format.ProfileHasTrace, 1)
 	}
 	if e.LacksStreams {
