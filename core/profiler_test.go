@@ -138,3 +138,15 @@ func TestConcurrentCallsAllCount(t *testing.T) {
 	group.Wait()
 	equal(t, p.nodes("scope", "step: 0").TotalRunCount, threads*steps)
 }
+
+func TestRunMergesIntoAnEarlierStep(t *testing.T) {
+	p := start(nil, nil, cpuRun(record("a", 1, 10), record("b", 1, 100)), cpuRun(record("a", 1, 20), record("c", 1, 1000)))
+	must(p.AddStep(0, nil, cpuRun(record("a", 2, 1), record("b", 2, 2), record("c", 2, 3), record("a", 3, 4)), nil))
+	for query, want := range map[string][]int64{"step: 0": {15, 102, 3}, "step: 1": {20, 0, 1000}, "step: -1": {17, 102, 501}} {
+		var micros []int64
+		for _, row := range p.reloaded(t).nodes("scope", query).Children {
+			micros = append(micros, row.ExecMicros)
+		}
+		equal(t, micros, want)
+	}
+}

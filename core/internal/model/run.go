@@ -34,11 +34,7 @@ type device struct {
 
 // AddRun adds a run to a step, merging it with the step's earlier runs.
 func (p *Profile) AddRun(step int64, run *Run) {
-	stepExecs := p.execsOf(step)
-	present := make([]*Exec, len(p.Nodes))
-	for exec := range p.StepExecs(step) {
-		present[exec.Node] = exec
-	}
+	stepExecs, buried := p.execsOf(step), p.buriedExecs(step)
 	var sawGPU, sawStream bool
 	for _, deviceRun := range run.Devices {
 		name := strings.ToLower(deviceRun.Name)
@@ -50,16 +46,35 @@ func (p *Profile) AddRun(step int64, run *Run) {
 			if id == NoNode {
 				continue
 			}
-			if int(id) == len(present) {
-				present = append(present, nil)
+			exec := p.newestExec(id)
+			if exec == nil || exec.Step != step {
+				if exec = buried[id]; exec == nil {
+					exec = p.addExec(id, step, stepExecs)
+				}
 			}
-			if present[id] == nil {
-				present[id] = p.addExec(id, step, stepExecs)
-			}
-			p.addRecord(present[id], &deviceRun.Records[i], on)
+			p.addRecord(exec, &deviceRun.Records[i], on)
 		}
 	}
 	p.LacksStreams = p.LacksStreams || sawGPU && !sawStream
+}
+
+// newestExec returns the exec that a node got last, or nil.
+func (p *Profile) newestExec(id NodeID) *Exec {
+	if last := p.Nodes[id].execs.last; last != 0 {
+		return &p.execs.link(last).item
+	}
+	return nil
+}
+
+// buriedExecs returns the execs of a step whose nodes have run in another step since. Mostly there are none.
+func (p *Profile) buriedExecs(step int64) map[NodeID]*Exec {
+	buried := map[NodeID]*Exec{}
+	for exec := range p.StepExecs(step) {
+		if exec != p.newestExec(exec.Node) {
+			buried[exec.Node] = exec
+		}
+	}
+	return buried
 }
 
 // recordedNode finds or makes the node of a record, or returns NoNode for the runtime's own records.

@@ -30,7 +30,7 @@ func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*
 	if err != nil {
 		return nil, Answer{}, err
 	}
-	stdout, err := send(shown, output)
+	stdout, err := send(shown, output, new(schedule.Builder))
 	if err != nil {
 		return nil, Answer{}, err
 	}
@@ -39,10 +39,11 @@ func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*
 
 func (p *Profiler) showEveryStep(options view.Options, output Output) (Answer, error) {
 	var all Answer
+	var schedules schedule.Builder
 	for _, options.Step = range p.profile.Steps() {
 		// A negative id asks for the mean in a query, so it goes to the index directly.
 		shown := p.index.Query(view.Graph, &options)
-		stdout, err := send(shown, output)
+		stdout, err := send(shown, output, &schedules)
 		if err != nil {
 			return Answer{}, err
 		}
@@ -77,12 +78,12 @@ func onlyFigure(options *view.Options) (model.Figure, bool) {
 }
 
 // send returns what goes to stdout.
-func send(shown *view.Report, output Output) ([]byte, error) {
+func send(shown *view.Report, output Output, schedules *schedule.Builder) ([]byte, error) {
 	switch output.Kind {
 	case Stdout, File:
 		return sendText(shown, output)
 	case Timeline:
-		return sendTimeline(shown, fmt.Sprintf("%s_%d", output.Path, shown.Options.Step))
+		return sendTimeline(shown, fmt.Sprintf("%s_%d", output.Path, shown.Options.Step), schedules)
 	case Pprof:
 		figure, _ := onlyFigure(shown.Options)
 		err := atomicfile.Write(output.Path, func(file io.Writer) error { return pprof.WriteCode(file, shown, figure) })
@@ -115,10 +116,10 @@ func sendText(shown *view.Report, output Output) ([]byte, error) {
 	})
 }
 
-func sendTimeline(shown *view.Report, path string) (stdout []byte, err error) {
+func sendTimeline(shown *view.Report, path string, schedules *schedule.Builder) (stdout []byte, err error) {
 	write := func(file io.Writer) error { return timeline.WriteFlame(file, shown) }
 	if shown.Kind == view.Graph {
-		step := schedule.Build(shown)
+		step := schedules.Build(shown)
 		shown.Warnings = append(shown.Warnings, step.Warnings...)
 		write = func(file io.Writer) error { return timeline.WriteSchedule(file, shown.Profile, step) }
 		stdout = []byte("generating trace file.\n")

@@ -117,5 +117,6 @@ func (p *profileSource) writeTimeline(destination io.Writer) (warnings []string,
 	if err != nil {
 		return nil, err
 	}
-	return append(warnings, shown.Warnings...), timeline.WriteSchedule(destination, shown.Profile, schedule.Build(shown))
+	step := new(schedule.Builder).Build(shown)
+	return slices.Concat(warnings, shown.Warnings, step.Warnings), timeline.WriteSchedule(destination, shown.Profile, step)
 }

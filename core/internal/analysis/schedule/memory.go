@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 	"maps"
-	"math/bits"
 	"slices"
 	"sort"
 	"strings"
@@ -36,7 +35,7 @@ type Holder struct {
 	Bytes int64
 }
 
-func memoryTracks(profile *model.Profile, execs []*model.Exec) (tracks []MemoryTrack) {
+func (b *Builder) memoryTracks(profile *model.Profile, execs []*model.Exec) (tracks []MemoryTrack) {
 	byDevice := map[string][]*model.Exec{}
 	for _, exec := range execs {
 		if device := profile.Labels.Text(profile.Nodes[exec.Node].Device); !model.IsHost(device) {
@@ -44,19 +43,19 @@ func memoryTracks(profile *model.Profile, execs []*model.Exec) (tracks []MemoryT
 		}
 	}
 	for _, device := range slices.Sorted(maps.Keys(byDevice)) {
-		tracks = append(tracks, memoryTrack(profile, device, byDevice[device]))
+		tracks = append(tracks, b.memoryTrack(profile, device, byDevice[device]))
 	}
 	return tracks
 }
 
-func memoryTrack(profile *model.Profile, device string, execs []*model.Exec) MemoryTrack {
+func (b *Builder) memoryTrack(profile *model.Profile, device string, execs []*model.Exec) MemoryTrack {
 	inUse := map[int64]int64{}
 	for _, exec := range execs {
 		for memory := range profile.Memories(exec) {
 			inUse[memory.AtMicros] = memory.AllocatorBytesInUse
 		}
 	}
-	track, held := MemoryTrack{Device: device}, newHoldings(profile, execs)
+	track, held := MemoryTrack{Device: device}, b.newHoldings(profile, execs)
 	var lastMicros int64
 	for _, at := range slices.Sorted(maps.Keys(inUse)) {
 		track.PeakBytes = max(track.PeakBytes, inUse[at])
@@ -71,7 +70,7 @@ func memoryTrack(profile *model.Profile, device string, execs []*model.Exec) Mem
 // are ranked beforehand, so that a sample need only look at which of them are current.
 type holdings struct {
 	ranked  []Holder // Largest first, then by name.
-	current []uint64 // A bit for each of ranked.
+	current rankSet
 	changes []change // Those still to come, by time.
 	rankOf  map[model.NodeID]int
 }
@@ -82,28 +81,28 @@ type change struct {
 	rank        int
 }
 
-func newHoldings(profile *model.Profile, execs []*model.Exec) *holdings {
+func (b *Builder) newHoldings(profile *model.Profile, execs []*model.Exec) *holdings {
 	var changes []change
 	for _, exec := range execs {
-		holder := Holder{exec.Node, persistentBytes(profile, exec.Node)}
+		holder := Holder{exec.Node, b.persistentBytes(profile, exec.Node)}
 		changes = append(changes, change{Holder: holder, afterMicros: -1 << 63})
-		allocations := slices.SortedStableFunc(profile.Allocations(exec), func(a, b *model.Allocation) int {
-			return cmp.Compare(a.AtMicros, b.AtMicros)
+		allocations := slices.SortedStableFunc(profile.Allocations(exec), func(x, y *model.Allocation) int {
+			return cmp.Compare(x.AtMicros, y.AtMicros)
 		})
 		for _, allocation := range allocations {
 			holder.Bytes = model.Sum(holder.Bytes, allocation.Bytes)
 			changes = append(changes, change{Holder: holder, afterMicros: allocation.AtMicros})
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.afterMicros, b.afterMicros) })
+	slices.SortStableFunc(changes, func(x, y change) int { return cmp.Compare(x.afterMicros, y.afterMicros) })
 	byRank := make([]*change, len(changes))
 	for i := range changes {
 		byRank[i] = &changes[i]
 	}
-	slices.SortFunc(byRank, func(a, b *change) int {
-		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), strings.Compare(profile.Nodes[a.Node].Name, profile.Nodes[b.Node].Name))
+	slices.SortFunc(byRank, func(x, y *change) int {
+		return cmp.Or(cmp.Compare(y.Bytes, x.Bytes), strings.Compare(profile.Nodes[x.Node].Name, profile.Nodes[y.Node].Name))
 	})
-	held := &holdings{changes: changes, current: make([]uint64, len(changes)/64+1), rankOf: map[model.NodeID]int{}}
+	held := &holdings{changes: changes, current: newRankSet(len(changes)), rankOf: map[model.NodeID]int{}}
 	for rank, change := range byRank {
 		change.rank, held.ranked = rank, append(held.ranked, change.Holder)
 	}
@@ -111,7 +110,11 @@ func newHoldings(profile *model.Profile, execs []*model.Exec) *holdings {
 }
 
 // persistentBytes is the most that the node keeps on its accelerator in any step.
-func persistentBytes(profile *model.Profile, node model.NodeID) (most int64) {
+func (b *Builder) persistentBytes(profile *model.Profile, node model.NodeID) int64 {
+	most, known := b.persistent[node]
+	if known {
+		return most
+	}
 	for exec := range profile.Execs(&profile.Nodes[node]) {
 		var sum int64
 		for memory := range profile.Memories(exec) {
@@ -119,6 +122,10 @@ func persistentBytes(profile *model.Profile, node model.NodeID) (most int64) {
 		}
 		most = max(most, sum)
 	}
+	if b.persistent == nil {
+		b.persistent = map[model.NodeID]int64{}
+	}
+	b.persistent[node] = most
 	return most
 }
 
@@ -127,31 +134,21 @@ func (h *holdings) sample(atMicros, bytes int64) Sample {
 	for ; len(h.changes) > 0 && h.changes[0].afterMicros < atMicros; h.changes = h.changes[1:] {
 		next := h.changes[0]
 		if old, found := h.rankOf[next.Node]; found {
-			h.current[old/64] &^= 1 << (old % 64)
+			h.current.remove(old)
 		}
 		h.rankOf[next.Node] = next.rank
 		if next.Bytes > 0 {
-			h.current[next.rank/64] |= 1 << (next.rank % 64)
+			h.current.add(next.rank)
 		}
 	}
 	sample := Sample{AtMicros: atMicros, Bytes: bytes, OtherBytes: bytes}
 	for rank := 0; len(sample.Holders) < MaxHolders; rank++ {
 		fits := sort.Search(len(h.ranked), func(i int) bool { return h.ranked[i].Bytes <= sample.OtherBytes })
-		if rank = h.nextCurrent(max(rank, fits)); rank < 0 {
+		if rank = h.current.next(max(rank, fits)); rank < 0 {
 			break
 		}
 		sample.Holders = append(sample.Holders, h.ranked[rank])
 		sample.OtherBytes -= h.ranked[rank].Bytes
 	}
 	return sample
-}
-
-// nextCurrent returns the first current rank from the given one, or -1.
-func (h *holdings) nextCurrent(rank int) int {
-	for ; rank < len(h.ranked); rank += 64 - rank%64 {
-		if word := h.current[rank/64] >> (rank % 64); word != 0 {
-			return rank + bits.TrailingZeros64(word)
-		}
-	}
-	return -1
 }

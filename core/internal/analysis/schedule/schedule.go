@@ -35,11 +35,17 @@ type Span struct {
 // EndMicros returns when the span ends.
 func (s *Span) EndMicros() int64 { return model.Sum(s.StartMicros, s.Micros) }
 
+// A Builder keeps what the schedules of one profile's steps share, so the profile must not change
+// while it is in use. The zero value is ready.
+type Builder struct {
+	persistent map[model.NodeID]int64
+}
+
 // Build schedules the shown nodes of a graph report for one step.
-func Build(report *view.Report) *Schedule {
+func (b *Builder) Build(report *view.Report) *Schedule {
 	profile := report.Profile
 	execs := drawnExecs(report)
-	schedule := &Schedule{Tracks: tracksOf(profile, execs), Memory: memoryTracks(profile, execs)}
+	schedule := &Schedule{Tracks: tracksOf(profile, execs), Memory: b.memoryTracks(profile, execs)}
 	for i := range schedule.Tracks {
 		assignLanes(schedule.Tracks[i].Spans)
 	}
