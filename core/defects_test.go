@@ -229,6 +229,8 @@ func TestD19NameOnTwoDevicesCountsOnBoth(t *testing.T) {
 		root := p.nodes("scope")
 		equal(t, [3]int64{root.TotalExecMicros, root.TotalRequestedBytes, root.TotalRunCount}, [3]int64{12, 120, 2})
 		equal(t, len(p.timeline(t, "graph", "X")), 2)
+		drawn := p.ask("graph", fmt.Sprintf("output: %q", "timeline:outfile="+filepath.Join(t.TempDir(), "t")))
+		mentions(t, drawn.Warnings, `names such as "MatMul" ran on several devices`)
 	}
 }
 

@@ -103,3 +103,9 @@ func TestGradientWithAnEmptyStackIsAbsent(t *testing.T) {
 		equal(t, p.rows("code", `select: "params"`), []string{"_TFProfRoot (--/1 params)", "  net.py:1:forward (1/1 params)"})
 	}
 }
+
+func TestNodeWithoutStackIsLeftOutOfTheCodeViewAndReported(t *testing.T) {
+	p := start(graph(node("a", "Add")), opLog("a: main"), cpuRun(record("a", 1, 5), record("rewritten", 1, 70)))
+	equal(t, p.groups("code").TotalExecMicros, 5)
+	equal(t, p.ask("code").Warnings, []string{`uncounted in the code view: 1 nodes, such as "rewritten", that have no call stack`})
+}

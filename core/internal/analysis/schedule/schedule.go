@@ -2,6 +2,7 @@
 package schedule
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -50,7 +51,23 @@ func (b *Builder) Build(report *view.Report) *Schedule {
 		assignLanes(schedule.Tracks[i].Spans)
 	}
 	schedule.connect(profile)
+	schedule.warnOfSharedNames(profile)
 	return schedule
+}
+
+// warnOfSharedNames tells of nodes that ran on a second device, since memory is recorded by node alone.
+func (s *Schedule) warnOfSharedNames(profile *model.Profile) {
+	for _, track := range s.Tracks {
+		for i := range track.Spans {
+			node := &profile.Nodes[track.Spans[i].Node]
+			first := profile.Labels.Text(node.Device)
+			if !track.Spans[i].onAccelerator && first != track.Device && (!model.IsHost(first) || !model.IsHost(track.Device)) {
+				s.Warnings = append(s.Warnings, fmt.Sprintf(
+					"the timeline's GPU memory is unreliable: names such as %.200q ran on several devices, and their memory counts on the first", node.Name))
+				return
+			}
+		}
+	}
 }
 
 func drawnExecs(report *view.Report) []*model.Exec {

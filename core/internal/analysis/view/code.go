@@ -62,15 +62,22 @@ func codeTree(profile *model.Profile, nodesByName []model.NodeID) *tree {
 		byPath: map[pathKey]itemID{}, byFrame: map[frameKey]itemID{}, byName: map[childKey]itemID{},
 	}
 	homes := make([]itemID, len(profile.Nodes)) // Zero for a node that is absent.
-	var gradients []model.NodeID
+	var gradients, frameless []model.NodeID
 	for _, id := range nodesByName {
-		if node := &profile.Nodes[id]; forwardName(node.Name) != "" {
+		switch node := &profile.Nodes[id]; {
+		case len(profile.Stack(node.Stack)) == 0:
+			frameless = append(frameless, id)
+		case forwardName(node.Name) != "":
 			gradients = append(gradients, id)
-		} else {
+		default:
 			homes[id] = builder.path(pathKey{stack: node.Stack})
 		}
 	}
-	warnings := builder.placeGradients(gradients, homes)
+	// TensorFlow leaves out both kinds too (TestGradientWithoutForwardNodeIsLeftOutAndReported).
+	orphans := builder.placeGradients(gradients, homes)
+	warnings := slices.Concat(
+		builder.uncounted(frameless, "nodes", "that have no call stack"),
+		builder.uncounted(orphans, "gradient nodes", "whose forward node has no call stack or does not exist"))
 
 	members := make([][]model.NodeID, len(builder.items))
 	for _, id := range nodesByName {
@@ -96,16 +103,12 @@ func forwardName(name string) string {
 	return name[start:end]
 }
 
-// placeGradients puts gradient nodes at a copy of their forward node's path.
-func (b *codeBuilder) placeGradients(gradients []model.NodeID, homes []itemID) (warnings []string) {
+// placeGradients puts gradient nodes at a copy of their forward node's path, and returns those that have none.
+func (b *codeBuilder) placeGradients(gradients []model.NodeID, homes []itemID) (orphans []model.NodeID) {
 	type pair struct{ forward, gradient model.NodeID }
 	nodes := b.profile.Nodes
 	pairs := make([]pair, 0, len(gradients))
-	var orphans []model.NodeID
 	for _, id := range gradients {
-		if len(b.profile.Stack(nodes[id].Stack)) == 0 {
-			continue
-		}
 		forward := b.profile.Find(forwardName(nodes[id].Name))
 		if forward == model.NoNode || homes[forward] == 0 {
 			orphans = append(orphans, id)
@@ -117,16 +120,17 @@ func (b *codeBuilder) placeGradients(gradients []model.NodeID, homes []itemID) (
 	for _, pair := range pairs {
 		homes[pair.gradient] = b.path(pathKey{nodes[pair.forward].Stack, true})
 	}
-	// TensorFlow leaves these out too (TestGradientWithoutForwardNodeIsLeftOutAndReported).
-	if len(orphans) > 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"uncounted in the code view: %d gradient nodes, such as %.200q, whose forward node has no call stack or does not exist",
-			len(orphans), nodes[orphans[0]].Name))
-	}
-	return warnings
+	return orphans
 }
 
-// path returns the item of a stack's last frame, or the root for no frames.
+func (b *codeBuilder) uncounted(nodes []model.NodeID, kind, reason string) []string {
+	if len(nodes) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("uncounted in the code view: %d %s, such as %.200q, %s", len(nodes), kind, b.profile.Nodes[nodes[0]].Name, reason)}
+}
+
+// path returns the item of a stack's last frame.
 func (b *codeBuilder) path(key pathKey) itemID {
 	at, known := b.byPath[key]
 	if !known {
