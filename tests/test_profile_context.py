@@ -72,6 +72,11 @@ def test_disabled(network, session, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_url_is_not_taken_for_a_local_folder():
+    with pytest.raises(ValueError, match="local folder"):
+        tfprof.ProfileContext("gs://bucket/profiles")
+
+
 def test_mistakes_leave_sessions_as_they_were(network, session, tmp_path):
     plain_run = BaseSession.run
     with tfprof.ProfileContext(tmp_path, [0, 1], [1]) as context:

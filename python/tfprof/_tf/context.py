@@ -70,6 +70,8 @@ class ProfileContext:
     ) -> None:
         if enabled and not profile_dir:
             raise ValueError("profile_dir must name a folder")
+        if enabled and "://" in os.fsdecode(profile_dir):
+            raise ValueError(f"profile_dir {profile_dir!r} is a URL: name a local folder")
         self._folder, self._enabled, self._debug = profile_dir, enabled, debug
         self._automatic = _AutomaticTracing() if trace_steps is None else None
         self._trace_steps = set(() if trace_steps is None else trace_steps)
