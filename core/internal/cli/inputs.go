@@ -148,7 +148,7 @@ func isDestination(output string) bool {
 		_, err := strconv.Atoi(items)
 		return err != nil
 	}
-	return false
+	return strings.Contains(items, "outfile=") // A misspelt kind.
 }
 
 // destination returns the last --output that says where a view goes.
