@@ -72,9 +72,19 @@ func writeInPlace(path string, fill func(*os.File) error) error {
 	return errors.Join(fill(file), file.Close())
 }
 
+// resolved follows links, to a file that does not exist yet too. It never cleans the path,
+// since ".." after a linked folder is for the system to resolve.
 func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
+	const mostLinks = 40 // As in Linux.
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if folder, _ := filepath.Split(path); !filepath.IsAbs(target) {
+			target = folder + target
+		}
+		path = target
 	}
 	return path
 }
@@ -103,7 +113,8 @@ func replace(files fileSystem, path string, old fs.FileInfo, fill func(*os.File)
 		}
 	}
 	// os.CreateTemp would make the file private, whatever the umask says.
-	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".tfprof-%016x.tmp", rand.Uint64()))
+	folder, _ := filepath.Split(path)
+	temporary := fmt.Sprintf("%s.tfprof-%016x.tmp", folder, rand.Uint64())
 	file, err := files.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

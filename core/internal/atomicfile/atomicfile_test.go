@@ -60,3 +60,15 @@ func TestWriteToADescriptorKeepsWhatItsFileHolds(t *testing.T) {
 	}
 	expect(t, path, "oldnew", 1)
 }
+
+func TestWritesThroughALinkToANewFile(t *testing.T) {
+	folder := t.TempDir()
+	link := filepath.Join(folder, "latest")
+	if err := os.Symlink("profile", link); err != nil {
+		t.Fatal(err)
+	}
+	err := Write(link, filling("new", nil))
+	if content, readErr := os.ReadFile(filepath.Join(folder, "profile")); err != nil || string(content) != "new" {
+		t.Fatalf("got %q, %v, %v", content, err, readErr)
+	}
+}
