@@ -325,3 +325,23 @@ def test_serve_lists_the_captures_and_links_to_their_reports(chromium, processes
     expect(page.locator("h1 small")).to_have_text("trace")
     page.close()
     assert noise == []
+
+
+def test_timeline_zooms_and_names_what_is_under_the_pointer(show, tmp_path):
+    import device_traces
+
+    (tmp_path / "gpu.xplane.pb").write_bytes(device_traces.gpu().SerializeToString())
+    page = show(tmp_path / "gpu.xplane.pb")
+    canvas, window = page.locator("#timeline canvas"), page.locator("#timeline .controls .count")
+    expect(window).to_have_text("2.71 ms of 9.91 ms")  # The typical step, and one on either side.
+    middle = (canvas.bounding_box()["width"] + 170) / 2
+    canvas.dblclick(position={"x": middle, "y": 30})
+    expect(window).to_have_text("996 us of 9.91 ms")
+    for place, text in ((middle, 30), "train 5"), ((middle * 0.77, 75), "dense/MatMul"):
+        page.evaluate("new Promise(requestAnimationFrame)")
+        canvas.hover(position=dict(zip("xy", place, strict=True)))
+        expect(page.locator("#timeline .tooltip")).to_contain_text(text)
+    canvas.press("+")
+    expect(window).to_have_text("498 us of 9.91 ms")
+    press(page, "#timeline", "Show all")
+    expect(window).to_have_text("9.91 ms of 9.91 ms")

@@ -12,7 +12,7 @@ const (
 )
 
 // ParseOp splits the name of a TensorFlow, JAX or tf.data op, or of a copy.
-// Any other name, such as an annotation's, is no op: it stays whole, with UnknownType.
+// Any other name, such as an annotation's, is no op: it stays whole, with no type.
 func ParseOp(full string) (op OpName, isOp bool) {
 	name, opType, hasType := strings.Cut(full, ":")
 	switch {
@@ -34,7 +34,7 @@ func ParseOp(full string) (op OpName, isOp bool) {
 	case typeless:
 		return OpName{name, opType}, true
 	}
-	return OpName{full, UnknownType}, false
+	return OpName{Name: full}, false
 }
 
 func parseCopy(name string) (op OpName, isOp bool) {
@@ -43,7 +43,7 @@ func parseCopy(name string) (op OpName, isOp bool) {
 			return OpName{name, opType}, true
 		}
 	}
-	return OpName{name, UnknownType}, false
+	return OpName{Name: name}, false
 }
 
 // typeInName returns the last part of a path, less a counter such as "_2".

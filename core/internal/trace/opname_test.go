@@ -18,12 +18,12 @@ func TestParseOp(t *testing.T) {
 		{"jit(f)/x:transpose[permutation=(1, 0)]", "jit(f)/x", "transpose", true},
 		{"scope/Custom:", "scope/Custom", "Custom", true},
 		{"MEMCPYHtoD_1", "MEMCPYHtoD_1", "MemcpyHToD", true},
-		{"train", "train", "Unknown", false},
-		{"ExecutorState::Process", "ExecutorState::Process", "Unknown", false},
-		{"end: fusion.1", "end: fusion.1", "Unknown", false},
-		{"two words:MatMul", "two words:MatMul", "Unknown", false},
-		{"$train.py:12 main", "$train.py:12 main", "Unknown", false},
-		{"", "", "Unknown", false},
+		{"train", "train", "", false},
+		{"ExecutorState::Process", "ExecutorState::Process", "", false},
+		{"end: fusion.1", "end: fusion.1", "", false},
+		{"two words:MatMul", "two words:MatMul", "", false},
+		{"$train.py:12 main", "$train.py:12 main", "", false},
+		{"", "", "", false},
 	} {
 		if op, isOp := trace.ParseOp(c.full); op.Name != c.name || op.Type != c.opType || isOp != c.isOp {
 			t.Errorf("%q gives %+v, %v", c.full, op, isOp)

@@ -90,24 +90,39 @@ func (t *Trace) wholeTotals() []breakdown.Total {
 		Remark: "self time, summed over threads or devices",
 	}
 	duration.Detail, self.Detail = hasSteps, hasSteps || len(ops.Rows) == 0
-	totals := []breakdown.Total{duration, self, t.memoryTotal()}
-	if hlo := t.ops().HLO; len(hlo) > 0 {
+	return append([]breakdown.Total{duration, self, t.memoryTotal()}, t.flopTotals()...)
+}
+
+func (t *Trace) flopTotals() []breakdown.Total {
+	a := t.analysis
+	if len(t.ops().HLO) == 0 {
+		return nil
+	}
+	total := func(key, title string, ops *tracestats.Ops, runs int, picos float64) breakdown.Total {
 		var cost trace.Cost
-		for i := range hlo {
-			cost = tracestats.SumCosts(cost, hlo[i].Cost)
+		for i := range ops.HLO {
+			cost = tracestats.SumCosts(cost, ops.HLO[i].Cost)
 		}
 		flops, _ := costValues(cost)
-		total := breakdown.Total{Metric: breakdown.Metric{Key: "flops", Title: "FLOPs", Unit: units.Things, Detail: !flops.Known()}, Value: flops}
-		if total.Remark = "of XLA's ops in all"; flops.Amount > 0 && a.Extent().Picos() > 0 {
-			total.Remark += ", or " + flopRate(1e12*float64(flops.Amount)/float64(a.Extent().Picos()))
+		counted := breakdown.Total{Metric: breakdown.Metric{Key: key, Title: title, Unit: units.Things, Detail: !flops.Known()}, Value: mean(flops, runs)}
+		if counted.Remark = "of XLA's ops"; counted.Amount > 0 && picos > 0 {
+			counted.Remark += ", or " + flopRate(1e12*float64(counted.Amount)/picos)
 		}
-		totals = append(totals, total)
+		return counted
 	}
-	return totals
+	all := total("flops", "FLOPs", t.ops(), 1, float64(a.Extent().Picos()))
+	if len(a.List) == 0 || a.Steps.Warning() != "" {
+		return []breakdown.Total{all}
+	}
+	all.Detail = true
+	return []breakdown.Total{all, total("step_flops", "FLOPs a step", tracestats.OpsOf(a.DuringSteps(), t.side), len(a.List), tracestats.StepSpread(a.List).Mean)}
 }
 
 func (t *Trace) warnings() []string {
 	warnings := slices.Clone(t.analysis.Trace.Warnings)
+	if warning := t.analysis.Steps.Warning(); warning != "" {
+		warnings = append(warnings, warning)
+	}
 	switch {
 	case t.analysis.Trace.EventCount() == 0 && t.part == "" && !t.analysis.Trace.Incomplete:
 		warnings = append(warnings, "The trace has no events; capture while the job runs, with a host tracer level of 1 or more.")
@@ -143,6 +158,9 @@ func (t *Trace) hints() (hints []breakdown.Hint) {
 			}
 			hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by " + word, Purpose: purpose})
 		}
+	}
+	if t.Groupings()[0].Name != byEvent && len(hints) == 0 {
+		hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by event", Purpose: "annotations and the runtime's events too"})
 	}
 	if len(t.analysis.List) > 1 {
 		hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by step", Purpose: "the slowest steps"})

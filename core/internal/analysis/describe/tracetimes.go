@@ -96,7 +96,9 @@ func costValues(cost trace.Cost) (flops, bytes breakdown.Value) {
 	case trace.NoCost:
 		flops.Certainty, bytes.Certainty = breakdown.Unknown, breakdown.Unknown
 	case trace.Estimated, trace.BytesOnly:
-		bytes.Certainty = max(bytes.Certainty, breakdown.Estimated)
+		if bytes.Amount > 0 {
+			bytes.Certainty = max(bytes.Certainty, breakdown.Estimated)
+		}
 		if cost.Origin == trace.BytesOnly {
 			flops = breakdown.Sum.Of(flops, breakdown.Value{Certainty: breakdown.Unknown})
 		} else if flops.Amount > 0 {
@@ -205,7 +207,7 @@ func (t *Trace) perStep(grouping breakdown.Grouping) *breakdown.Table {
 		}
 		return amounts
 	})
-	table := timesIn(t.analysis.Trace.Slice(steps[0].Hull(steps[len(steps)-1].Span)))
+	table := timesIn(t.analysis.DuringSteps())
 	table.Metrics, table.Ranking = []breakdown.Metric{timeMetric("step_self_us", "Self time a step", "self_us", "self", "time")}, []int{0}
 	for i := range table.Rows {
 		row := &table.Rows[i]

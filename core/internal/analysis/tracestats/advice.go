@@ -44,7 +44,7 @@ func (a *Analysis) phaseAdvice() (advice []string) {
 		}
 	}
 	add(phases.Share(Input), ModerateShare, "Steps wait for input for %s of their time. "+strings.ReplaceAll(a.inputRemedy(), "%", "%%"))
-	add(phases.Share(Compile), ModerateShare, "Compilation takes %s of step time. Warm up before you capture, and keep shapes fixed.")
+	add(phases.Share(Compile), ModerateShare, "Tracing and compilation take %s of step time. Warm up before you capture, and keep shapes fixed.")
 	add(phases.Share(Collectives), HighShare, "Devices wait for collectives for %s of step time. Give each a larger batch, or reduce in 16 bits.")
 	add(phases.Share(DeviceCopy), HighShare, "Devices wait for copies for %s of step time. Keep that data on the device, or start its copy earlier.")
 	add(phases.Share(Output)+phases.Share(HostToDevice), HighShare, "Copies between host and device take %s of step time. Prefetch to the device, and fetch results less often.")
@@ -79,7 +79,7 @@ func (a *Analysis) inputRemedy() string {
 
 func (a *Analysis) retracingAdvice() string {
 	for _, plane := range a.Trace.Planes() {
-		traces := newTallier(plane, func(kind *trace.Kind) bool { return strings.HasPrefix(kind.Call, "traced") })
+		traces := newTallier(plane, retraces)
 		for i := range plane.Lines {
 			traces.addLine(&plane.Lines[i])
 		}
@@ -125,15 +125,12 @@ func (a *Analysis) idleDevicesAdvice() string {
 
 func (a *Analysis) gapAdvice() string {
 	steps := slices.MaxFunc(append([][]Step{nil}, a.Steps.ByHost...), func(a, b []Step) int { return len(a) - len(b) })
-	var covered cover
-	for i := range steps {
-		covered = covered.with(steps[i].Span)
-	}
+	covered := coverOf(steps)
 	if len(covered) < minRepeats {
 		return ""
 	}
 	whole := covered[0].Hull(covered[len(covered)-1])
-	share := 1 - float64(covered.measured().within(whole))/float64(whole.Picos())
+	share := 1 - covered.picos()/float64(whole.Picos())
 	if share < HighShare {
 		return ""
 	}
@@ -221,4 +218,14 @@ func (s *Steps) Remark() string {
 	default:
 		return ""
 	}
+}
+
+// Warning says when the steps miss so much of the work that their times cannot be trusted.
+func (s *Steps) Warning() string {
+	const most = 0.8 // Two steps that the capture's edges cut, beside one whole, leave out less.
+	if s.WorkOutside < most || s.Origin == Inferred {
+		return ""
+	}
+	return percent(s.WorkOutside) + " of the time in which ops ran lies outside the steps. Where a marker does not wait for its result, " +
+		"a step's time is that of dispatch alone; call block_until_ready or numpy() inside it."
 }

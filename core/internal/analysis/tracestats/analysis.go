@@ -46,6 +46,17 @@ func (a *Analysis) Ops(side Side) *Ops {
 	return a.host()
 }
 
+// DuringSteps returns the trace from the first step's start to the last one's end. There must be a step.
+func (a *Analysis) DuringSteps() *trace.Trace {
+	span := a.List[0].Span
+	for _, steps := range a.Steps.ByHost {
+		for i := range steps {
+			span = span.Hull(steps[i].Span)
+		}
+	}
+	return a.Trace.Slice(span)
+}
+
 // MainSide is the device's if any op ran there.
 func (a *Analysis) MainSide() Side {
 	if len(a.device().Framework) > 0 {

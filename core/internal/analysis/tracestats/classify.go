@@ -13,6 +13,9 @@ func isPipelineThread(line *trace.Line) bool {
 	return strings.HasPrefix(line.Name, "tf_data_") && !strings.HasPrefix(line.Name, "tf_data_iterator_get_next")
 }
 
+// deviceLoop is a TPU's control flow. It is compute wherever no op within it says otherwise.
+const deviceLoop = PhaseCount
+
 func phaseOf(plane *trace.Plane, kind *trace.Kind) Phase {
 	switch plane.Hardware {
 	case trace.CPU:
@@ -26,7 +29,7 @@ func phaseOf(plane *trace.Plane, kind *trace.Kind) Phase {
 	}
 	switch category := kind.Category; {
 	case plane.Hardware == trace.TPU && (category == "while" || category == "conditional" || category == "call"):
-		return Other // The ops within it tell.
+		return deviceLoop
 	case starts("memcpyh2d", "memcpyhtod"):
 		return HostToDevice
 	case starts("memcpyd2h", "memcpydtoh"), strings.Contains(category, "outfeed"):
@@ -52,11 +55,14 @@ func hostPhase(kind *trace.Kind) Phase {
 		return Collectives
 	case isOp, kind.HLO != "":
 		return HostCompute
-	case strings.HasSuffix(kind.Name, "Compile"), strings.Contains(kind.Name, "::Compile"), strings.HasPrefix(kind.Name, "backend_compile"):
+	case retraces(kind), strings.HasSuffix(kind.Name, "Compile"), strings.Contains(kind.Name, "::Compile"), strings.HasPrefix(kind.Name, "backend_compile"):
 		return Compile
 	}
 	return Runtime
 }
+
+// retraces reports whether a call of a tf.function had to trace it first.
+func retraces(kind *trace.Kind) bool { return strings.HasPrefix(kind.Call, "traced") }
 
 // namesInput reports whether an annotation has one of the usual names for getting a batch, such as "load_batch".
 func namesInput(annotation string) bool {

@@ -38,6 +38,26 @@ func (c cover) union(other cover) cover {
 	return both
 }
 
+func (c cover) without(other cover) (rest cover) {
+	for _, span := range c {
+		for ; len(other) > 0 && other[0].Start < span.End; other = other[1:] {
+			rest = rest.with(trace.Span{Start: span.Start, End: max(span.Start, other[0].Start)})
+			if span.Start = min(max(span.Start, other[0].End), span.End); other[0].End > span.End {
+				break
+			}
+		}
+		rest = rest.with(span)
+	}
+	return rest
+}
+
+func (c cover) picos() (sum float64) {
+	for _, span := range c {
+		sum += float64(span.Picos())
+	}
+	return sum
+}
+
 // unionOf merges in pairs, so that hundreds of threads cost little more than a few.
 func unionOf(covers []cover) cover {
 	switch len(covers) {

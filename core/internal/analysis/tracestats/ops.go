@@ -64,7 +64,8 @@ type Ops struct {
 // A part is what a framework op is made of: an HLO op, a kernel, or on a host the op itself.
 type part struct {
 	HLOOp
-	owner trace.OpName
+	owner   trace.OpName
+	program uint64
 }
 
 type partKey struct {
@@ -92,7 +93,7 @@ func OpsOf(t *trace.Trace, side Side) *Ops {
 			c.addGPU(plane)
 		}
 	}
-	c.foldParts()
+	c.foldParts(side)
 	return &c.Ops
 }
 
@@ -214,11 +215,11 @@ func (c *opCounter) addParts(plane *trace.Plane, tallies []tally) {
 		key, owner := identify(plane, kind)
 		p, isNew := c.parts.row(key)
 		if isNew {
-			p.owner, p.Module, p.Source, p.Device = owner, kind.Module, kind.Source, plane.Device
+			p.owner, p.program, p.Module, p.Source, p.Device = owner, key.program, kind.Module, kind.Source, plane.Device
 			p.Transfers = isCollective(kind.Category) || isBackgroundCopy(kind.Category)
 			p.OpName = trace.OpName{Name: kind.HLO, Type: cmp.Or(kind.Category, trace.UnknownType)}
 		}
-		p.Times.add(sums.Times)
+		p.add(sums.Times)
 		p.Eager, p.Cost = p.Eager || kind.Eager, SumCosts(p.Cost, costOf(kind, sums.leaves))
 		c.CountsAllocations = c.CountsAllocations || kind.Name == "MemoryAllocation"
 	}
@@ -244,9 +245,11 @@ func SumCosts(a, b trace.Cost) trace.Cost {
 	return trace.Cost{FLOPs: model.Sum(a.FLOPs, b.FLOPs), Bytes: model.Sum(a.Bytes, b.Bytes), Origin: max(a.Origin, b.Origin)}
 }
 
-// foldParts sums the parts of each op. It ran as often as the part that ran most.
-func (c *opCounter) foldParts() {
+// foldParts sums the parts of each op. It ran as often as the part that ran most: on a host that of each
+// program, and on a device that of all, as XProf has it.
+func (c *opCounter) foldParts(side Side) {
 	var ops index[string, Op]
+	mostRuns := map[partKey]int64{}
 	var callsFunction bool
 	for _, p := range c.parts.rows {
 		op, isNew := ops.row(p.owner.Name)
@@ -254,7 +257,12 @@ func (c *opCounter) foldParts() {
 			op.OpName, op.Source, op.Device = p.owner, p.Source, p.Device
 		}
 		op.Transfers = p.Transfers && (isNew || op.Transfers)
-		op.Times.add(Times{max(p.Occurrences-op.Occurrences, 0), p.TotalPicos, p.SelfPicos})
+		within := partKey{name: op.Name}
+		if side == Host {
+			within.program, within.module = p.program, p.Module
+		}
+		op.add(Times{max(p.Occurrences-mostRuns[within], 0), p.TotalPicos, p.SelfPicos})
+		mostRuns[within] = max(mostRuns[within], p.Occurrences)
 		op.Eager, op.Cost = op.Eager || p.Eager, SumCosts(op.Cost, p.Cost)
 		if p.Name == "" {
 			callsFunction = callsFunction || strings.HasPrefix(op.Type, "__inference_") || op.Type == "_XlaRun" || op.Type == "XlaLaunch"

@@ -91,6 +91,14 @@ func TestTPUOpsByTheirOwnClockAndRoofline(t *testing.T) {
 	}, "while 0  0.00", "dot 5000000 compute 0.50", "add 2 memory 0.80")
 }
 
+func TestAnOpOnACPURunsOnceInEachRunOfEachProgram(t *testing.T) {
+	host := tracetest.Host()
+	for i, hlo := range []string{"a", "b", "a"} {
+		host.Add("worker", hlo, 10*i, 5, "hlo_op", hlo, "program_id", 1+i/2, "tf_op", "jit(f)/add:")
+	}
+	expect(t, tracestats.OpsOf(load(host), tracestats.Host).Framework, opText, "jit(f)/add add 2 15 15")
+}
+
 func TestGPUKernelsAndTheirOps(t *testing.T) {
 	const shape = "regs:32 static_shared:8 dynamic_shared:16 grid:4,1,1 block:64,1,1 occ_pct:50"
 	gpu := tracetest.NewPlane("/device:GPU:0")

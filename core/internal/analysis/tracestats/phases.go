@@ -76,7 +76,19 @@ func (s *Steps) BreakDown() {
 			}
 		}
 		breakDown(steps, &onHost, onDevices)
+		work := onHost[HostCompute]
+		for i := range onDevices {
+			work = work.union(onDevices[i][DeviceCompute])
+		}
+		s.WorkOutside = max(s.WorkOutside, work.without(coverOf(steps)).picos()/max(work.picos(), 1))
 	}
+}
+
+func coverOf(steps []Step) (covered cover) {
+	for i := range steps {
+		covered = covered.with(steps[i].Span)
+	}
+	return covered
 }
 
 // An activity says when each phase was active.
@@ -146,15 +158,21 @@ func activityOf(plane *trace.Plane, steps []Step) (whole activity) {
 			continue
 		}
 		var active activity
+		var loops cover
 		for e := range line.Events {
 			event := &line.Events[e]
 			phase := phases[event.Kind]
 			if phase == Runtime && line.Details[event.Detail].Correlation != 0 {
 				phase = Launch
 			}
-			if phase != Other && (phase != Runtime || event.Picos < shortest || !holdsStep(event.Span(), steps)) {
+			if phase == deviceLoop {
+				loops = loops.with(event.Span())
+			} else if phase != Other && (phase != Runtime || event.Picos < shortest || !holdsStep(event.Span(), steps)) {
 				active[phase] = active[phase].with(event.Span())
 			}
+		}
+		if loops != nil {
+			active[DeviceCompute] = active[DeviceCompute].union(loops.without(unionOf(active[:])))
 		}
 		for phase := range active {
 			byLine[phase] = append(byLine[phase], active[phase])
@@ -168,7 +186,7 @@ func activityOf(plane *trace.Plane, steps []Step) (whole activity) {
 
 // holdsStep finds the markers, and what lies around them, which say nothing of what a step does.
 func holdsStep(span trace.Span, steps []Step) bool {
-	next := stepAt(steps, span.Start-1) + 1
+	next := StepAt(steps, span.Start-1) + 1
 	return next < len(steps) && span.Contains(steps[next].Span)
 }
 

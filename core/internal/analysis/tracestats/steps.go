@@ -40,6 +40,8 @@ type Steps struct {
 	ByHost [][]Step
 	// SeesInput says whether any event shows the job waiting for its input. BreakDown sets it.
 	SeesInput bool
+	// WorkOutside is the share of the time in which ops ran that lies in no step. BreakDown sets it too.
+	WorkOutside float64
 }
 
 // FindSteps takes the best origin that any host has.
@@ -205,8 +207,8 @@ func (s *Steps) Numbered(first, last int64) (kept *Steps, span trace.Span, found
 	return kept, span, found
 }
 
-// stepAt returns the index of the last step that starts by a time, or -1.
-func stepAt(steps []Step, picos int64) int {
+// StepAt returns the index of the last step that starts by a time, or -1.
+func StepAt(steps []Step, picos int64) int {
 	return sort.Search(len(steps), func(i int) bool { return steps[i].Start > picos }) - 1
 }
 
@@ -214,7 +216,7 @@ func stepAt(steps []Step, picos int64) int {
 func mostlyInside(onDevice, marked []Step) bool {
 	inside := 0
 	for _, step := range onDevice {
-		if at := stepAt(marked, step.Start); at >= 0 && marked[at].Contains(step.Span) {
+		if at := StepAt(marked, step.Start); at >= 0 && marked[at].Contains(step.Span) {
 			inside++
 		}
 	}
@@ -228,7 +230,7 @@ func followKernels(host *trace.Host, steps []Step) []Step {
 	}
 	launchedIn, kernels := map[int64]int{}, map[int]trace.Span{}
 	eachCorrelated(host, trace.CPU, func(correlation int64, launch trace.Span) {
-		if at := stepAt(steps, launch.Start); at >= 0 && launch.Start < steps[at].End {
+		if at := StepAt(steps, launch.Start); at >= 0 && launch.Start < steps[at].End {
 			launchedIn[correlation] = at
 		}
 	})

@@ -95,6 +95,12 @@ func TestEachInstantGoesToTheFirstActivePhase(t *testing.T) {
 	}
 }
 
+func TestATPUsLoopComputesUnlessItsOpsSayOtherwise(t *testing.T) {
+	tpu := tracetest.NewPlane("/device:TPU:0").Add("Steps", "0", 0, 100).Add("XLA Ops", "while", 10, 80, "hlo_category", "while").
+		Add("XLA Ops", "infeed", 20, 30, "hlo_category", "infeed").Add("XLA Ops", "sum", 80, 10, "hlo_category", "all-reduce")
+	expect(t, tracestats.Analyze(load(tpu)).List, phasesText, "device_compute=40 input=30 collectives=10 other=20")
+}
+
 func TestPhasesAddUpToTheStep(t *testing.T) {
 	names := []string{"IteratorGetNext", "a:A", "dispatch", "XlaCompile", "MemcpyD2H", "nccl"}
 	rapid.Check(t, func(t *rapid.T) {
@@ -115,6 +121,16 @@ func TestPhasesAddUpToTheStep(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMarkersThatDoNotWaitEarnAWarning(t *testing.T) {
+	hasty := repeated(tracetest.Host(), "python", "train", 5, "_r", 1).Add("worker", "dot", 2, 900, "hlo_op", "dot")
+	if warning := tracestats.Analyze(load(hasty)).Steps.Warning(); !strings.HasPrefix(warning, "99% of the time") {
+		t.Errorf("got %q", warning)
+	}
+	if warning := tracestats.Analyze(load(tracetest.Training(100))).Steps.Warning(); warning != "" {
+		t.Errorf("got %q", warning)
+	}
 }
 
 func TestInputBound(t *testing.T) {

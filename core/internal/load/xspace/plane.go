@@ -43,7 +43,9 @@ func (h *hostReader) outlinePlane(at extent) *planeReader {
 		case field.tag == planeName:
 			p.Name = copyText(h.file.bytes(field.extent))
 		case field.tag == planeLine:
-			p.outlines = append(p.outlines, h.outlineLine(field.extent))
+			if line := h.outlineLine(field.extent); line.events > 0 {
+				p.outlines = append(p.outlines, line)
+			}
 		case h.file.whole(field.extent):
 			parts[field.tag] = append(parts[field.tag], field.extent)
 		}
@@ -115,18 +117,21 @@ func (p *planeReader) readLines(zeroNanos int64) {
 		id   int64
 		name string
 	}
-	byIdentity := map[identity]int{}
+	byIdentity, events := map[identity]int{}, map[identity]int{}
+	for _, outline := range p.outlines {
+		events[identity{outline.id, outline.name}] += outline.events
+	}
 	for _, outline := range p.outlines {
 		nanos := outline.startNanos - zeroNanos
 		if nanos > maxNanos || nanos < -maxNanos {
 			p.losses.events += outline.events
 			continue
 		}
-		at, known := byIdentity[identity{outline.id, outline.name}]
+		line := identity{outline.id, outline.name} // A timeline may be stored in parts.
+		at, known := byIdentity[line]
 		if !known {
-			at = len(p.Lines)
-			byIdentity[identity{outline.id, outline.name}] = at
-			p.Lines = append(p.Lines, trace.Line{ID: outline.id, Name: outline.name, Details: make([]trace.Detail, 1)})
+			at, byIdentity[line] = len(p.Lines), len(p.Lines)
+			p.Lines = append(p.Lines, trace.Line{ID: line.id, Name: line.name, Events: make([]trace.Event, 0, events[line]), Details: make([]trace.Detail, 1)})
 		}
 		p.readLine(&p.Lines[at], &outline, nanos*picosPerNano)
 	}
@@ -137,7 +142,6 @@ func (p *planeReader) readLines(zeroNanos int64) {
 }
 
 func (p *planeReader) readLine(line *trace.Line, outline *lineOutline, origin int64) {
-	line.Events = slices.Grow(line.Events, outline.events)
 	for field := range p.file.fields(outline.extent) {
 		if field.tag == lineEvent && p.file.whole(field.extent) {
 			p.readEvent(line, origin, p.file.bytes(field.extent))

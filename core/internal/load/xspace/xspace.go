@@ -15,6 +15,7 @@ import (
 
 const (
 	picosPerNano = 1000
+	maxPlanes    = 16384
 	// maxNanos is how far from the first a line may start: six days.
 	maxNanos = trace.MaxPicos / 4 / picosPerNano
 )
@@ -59,7 +60,7 @@ func Read(sources []Source, options Options) *trace.Trace {
 	for i, h := range readers {
 		lateNanos := h.epochNanos - firstNanos
 		if h.epochNanos == 0 || lateNanos > maxNanos/2 {
-			if lateNanos = 0; len(readers) > 1 {
+			if lateNanos = 0; len(readers) > 1 && len(h.planes) > 0 {
 				loaded.Notes = append(loaded.Notes, h.source.Name+" shares no start time with the other hosts, so its times are not aligned with theirs.")
 			}
 		}
@@ -83,6 +84,10 @@ func outlineHost(source Source, options Options) *hostReader {
 	for field := range h.file.fields(extent{0, math.MaxInt64}) {
 		switch field.tag {
 		case spacePlane:
+			if len(h.planes) == maxPlanes {
+				h.file.fail(fmt.Errorf("passes the limit of %d planes", maxPlanes), field.start)
+				continue
+			}
 			h.planes = append(h.planes, h.outlinePlane(field.extent))
 		case spaceError, spaceWarning:
 			h.remarks = append(h.remarks, copyText(h.file.bytes(field.extent)))
@@ -99,9 +104,7 @@ func (h *hostReader) findClock() {
 	first := int64(math.MaxInt64)
 	for _, plane := range h.planes {
 		for _, line := range plane.outlines {
-			if line.events > 0 {
-				first = min(first, line.startNanos)
-			}
+			first = min(first, line.startNanos)
 		}
 	}
 	if first > maxNanos/2 && first != math.MaxInt64 {

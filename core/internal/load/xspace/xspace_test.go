@@ -194,6 +194,13 @@ func TestEventsWithoutAUsableTimeAreCounted(t *testing.T) {
 	}
 }
 
+func TestTooManyPlanesAreLeftOut(t *testing.T) {
+	loaded := read(bytes.Repeat(tracetest.File(tracetest.Host().Add("a", "x", 0, 1)), 16385))
+	if loaded.EventCount() != 16384 || !strings.Contains(loaded.Warnings[0], "limit of 16384 planes") {
+		t.Errorf("got %d events and %q", loaded.EventCount(), loaded.Warnings)
+	}
+}
+
 func TestHostsShareOneClock(t *testing.T) {
 	const epoch = 1_800_000_000_000_000_000
 	early := tracetest.File(tracetest.Host().Add("a", "x", 5, 1), tracetest.NewPlane("Task Environment", "profile_start_time", epoch))

@@ -69,18 +69,25 @@ type (
 
 func memoryProfile(t *trace.Trace) memoryAnswer {
 	answer := memoryAnswer{Allocators: map[string]allocatorProfile{}, Hosts: len(t.Hosts), IDs: []string{}, Version: 1, Modules: []string{}}
+	steps := tracestats.FindSteps(t)
 	for _, pool := range tracestats.Allocators(t) {
 		id := pool.Name
 		if len(t.Hosts) > 1 {
 			id = pool.Host.Name + "/" + id
 		}
-		answer.Allocators[id], answer.IDs = profileOf(&pool), append(answer.IDs, id)
+		answer.Allocators[id], answer.IDs = profileOf(history{&pool, steps.ByHost[slices.Index(t.Hosts, pool.Host)]}), append(answer.IDs, id)
 	}
 	slices.Sort(answer.IDs)
 	return answer
 }
 
-func profileOf(pool *tracestats.Allocator) allocatorProfile {
+// A history is an allocator with the steps of its host.
+type history struct {
+	*tracestats.Allocator
+	steps []tracestats.Step
+}
+
+func profileOf(pool history) allocatorProfile {
 	peak := snapshotOf(pool, &pool.Events[pool.Peak])
 	profile := allocatorProfile{
 		Snapshots: []snapshot{}, Active: []activeAllocation{}, Special: []activity{},
@@ -94,9 +101,10 @@ func profileOf(pool *tracestats.Allocator) allocatorProfile {
 		}
 	}
 	summary.Allocations = len(pool.Events) - summary.Deallocations
-	profile.addSpecial("unused preallocated device memory", "persist/dynamic", pool.EarlierBytes())
-	profile.addSpecial("stack", "stack", peak.State.Reserved)
+	profile.addSpecial("unused preallocated device memory", "persist/dynamic", pool.EarlierBytes(), peak.Activity.Step)
+	profile.addSpecial("stack", "stack", peak.State.Reserved, peak.Activity.Step)
 	profile.addLive(pool)
+	slices.SortStableFunc(profile.Active, func(a, b activeAllocation) int { return cmp.Compare(profile.bytesOf(b), profile.bytesOf(a)) })
 	for run := range slices.Chunk(pool.Events, (len(pool.Events)+maxSnapshots-1)/maxSnapshots) {
 		highest := slices.MaxFunc(run, func(a, b trace.MemoryEvent) int { return cmp.Compare(tracestats.InUse(&a), tracestats.InUse(&b)) })
 		profile.Timeline = append(profile.Timeline, snapshotOf(pool, &highest))
@@ -104,15 +112,22 @@ func profileOf(pool *tracestats.Allocator) allocatorProfile {
 	return profile
 }
 
-func (p *allocatorProfile) addSpecial(name, region string, bytes int64) {
+func (p *allocatorProfile) addSpecial(name, region string, bytes, step int64) {
 	if bytes > 0 {
 		p.Active = append(p.Active, activeAllocation{Snapshot: -1 - len(p.Special), Special: len(p.Special), Occurrences: 1})
-		p.Special = append(p.Special, activity{Kind: "ALLOCATION", Requested: bytes, Granted: bytes, Op: name, Region: region, DataType: "INVALID", Shape: "unknown"})
+		p.Special = append(p.Special, activity{Kind: "ALLOCATION", Requested: bytes, Granted: bytes, Op: name, Step: step, Region: region, DataType: "INVALID", Shape: "unknown"})
 	}
 }
 
+func (p *allocatorProfile) bytesOf(active activeAllocation) int64 {
+	if active.Special >= 0 {
+		return p.Special[active.Special].Granted
+	}
+	return p.Snapshots[active.Snapshot].Activity.Granted
+}
+
 // addLive lists the buffers of the peak, largest first, and those that are alike once.
-func (p *allocatorProfile) addLive(pool *tracestats.Allocator) {
+func (p *allocatorProfile) addLive(pool history) {
 	live := slices.Clone(pool.Live)
 	slices.SortStableFunc(live, func(a, b int) int { return cmp.Compare(pool.Events[b].GrantedBytes, pool.Events[a].GrantedBytes) })
 	listed := map[activity]int{}
@@ -128,7 +143,7 @@ func (p *allocatorProfile) addLive(pool *tracestats.Allocator) {
 	}
 }
 
-func snapshotOf(pool *tracestats.Allocator, event *trace.MemoryEvent) snapshot {
+func snapshotOf(pool history, event *trace.MemoryEvent) snapshot {
 	texts, kind, dataType := pool.Plane.Texts, "ALLOCATION", "INVALID"
 	if event.Release {
 		kind = "DEALLOCATION"
@@ -141,7 +156,8 @@ func snapshotOf(pool *tracestats.Allocator, event *trace.MemoryEvent) snapshot {
 		memoryState{event.ReservedBytes, event.AllocatedBytes, event.AvailableBytes, event.Fragmentation, event.LifetimePeakBytes},
 		activity{
 			Kind: kind, Requested: event.RequestedBytes, Granted: event.GrantedBytes, Address: event.Address,
-			Op: texts[event.Op], Region: texts[event.Region], DataType: dataType, Shape: texts[event.Shape],
+			Op: texts[event.Op], Step: int64(max(tracestats.StepAt(pool.steps, event.AtPicos), 0)),
+			Region: texts[event.Region], DataType: dataType, Shape: texts[event.Shape],
 		},
 	}
 }

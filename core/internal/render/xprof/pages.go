@@ -96,8 +96,10 @@ func diagnostics(a *tracestats.Analysis) *table {
 	for _, warning := range a.Trace.Warnings {
 		t.add("WARNING", warning)
 	}
-	if remark := a.Steps.Remark(); remark != "" {
-		t.add("WARNING", remark)
+	for _, remark := range []string{a.Steps.Warning(), a.Steps.Remark()} {
+		if remark != "" {
+			t.add("WARNING", remark)
+		}
 	}
 	return t
 }
@@ -105,14 +107,24 @@ func diagnostics(a *tracestats.Analysis) *table {
 func inputPipeline(a *tracestats.Analysis) []*table {
 	cores, links := newTable(), newTable(text("link", "link"))
 	if hardwareOf(a) == trace.TPU {
-		cores = newTable(text("index", "Index"))
-		cores.add("Step number")
-		cores.add("Core name")
+		cores = coreTable(a.List)
 	}
 	for _, advice := range a.Advice() {
 		links.add(html.EscapeString(advice))
 	}
 	return []*table{cores, stepTable(a), inputOps(a), links, diagnostics(a)}
+}
+
+// coreTable would name the core that waited longest in each step. XProf knows no names either.
+func coreTable(steps []tracestats.Step) *table {
+	t, numbers, names := newTable(text("index", "Index")), []any{"Step number"}, []any{"Core name"}
+	for i, step := range steps {
+		t.Columns = append(t.Columns, text(strconv.Itoa(i), strconv.Itoa(i)))
+		numbers, names = append(numbers, strconv.FormatInt(step.Number, 10)), append(names, "unknown")
+	}
+	t.add(numbers...)
+	t.add(names...)
+	return t
 }
 
 // inputCategory returns the category of an input op, and the property that sums it.
@@ -122,7 +134,7 @@ func inputCategory(op *tracestats.Op) (category, property string) {
 	switch {
 	case strings.HasPrefix(op.Type, "InfeedEnqueue"), op.Type == "MemcpyHToD":
 		return "Enqueue", "enqueue_us"
-	case op.Type != trace.DatasetType:
+	case op.Type != trace.DatasetType && op.Type != "preprocessing":
 		return "", ""
 	case reads && strings.Contains(op.Name, "::MemoryReader"), reads && strings.Contains(op.Name, "::Prefetch"), reads && strings.Contains(op.Name, "::ParallelInterleave"):
 		return "Advanced file read", "advanced_file_read_us"

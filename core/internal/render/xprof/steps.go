@@ -91,10 +91,10 @@ func stepTable(a *tracestats.Analysis) *table {
 			set(s.property+"_sdv", spread.Deviation)
 		}
 	}
-	t.Columns, t.Properties["step_time_graph_column_ids"] = append(t.Columns, text("tooltip", "tooltip")), ids+",tooltip"
+	t.Columns, t.Properties["step_time_graph_column_ids"] = append(t.Columns, text("tooltip", "tooltip").as("tooltip")), ids+",tooltip"
 	if onTPU {
 		t.Columns = append(t.Columns, number("infeedPercentAverage", "% step time waiting for input data"),
-			number("infeedPercentMin", "Infeed percent min"), number("infeedPercentMax", "Infeed percent max"))
+			number("infeedPercentMin", "Infeed percent min").as("interval"), number("infeedPercentMax", "Infeed percent max").as("interval"))
 		setSpread("infeed_percent", spreadOf(a.List, inputPercent))
 		set("active_steptime_ms_average", times.Mean)
 		set("tc_active_ms_average", spreadOf(a.List, slots[0].millis).Mean)

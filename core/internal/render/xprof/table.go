@@ -12,9 +12,10 @@ type table struct {
 }
 
 type column struct {
-	ID    string `json:"id"`
-	Label string `json:"label"`
-	Type  string `json:"type"`
+	ID         string            `json:"id"`
+	Label      string            `json:"label"`
+	Type       string            `json:"type"`
+	Properties map[string]string `json:"p,omitempty"`
 }
 
 type row struct {
@@ -25,9 +26,15 @@ type cell struct {
 	Value any `json:"v"`
 }
 
-func number(id, label string) column  { return column{id, label, "number"} }
-func text(id, label string) column    { return column{id, label, "string"} }
-func boolean(id, label string) column { return column{id, label, "boolean"} }
+func number(id, label string) column  { return column{ID: id, Label: label, Type: "number"} }
+func text(id, label string) column    { return column{ID: id, Label: label, Type: "string"} }
+func boolean(id, label string) column { return column{ID: id, Label: label, Type: "boolean"} }
+
+// as gives a column a role in a chart.
+func (c column) as(role string) column {
+	c.Properties = map[string]string{"role": role}
+	return c
+}
 
 func newTable(columns ...column) *table {
 	return &table{Columns: append([]column{}, columns...), Rows: []row{}}
