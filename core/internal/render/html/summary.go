@@ -20,9 +20,14 @@ type card struct {
 	minor bool
 }
 
+// isUnusedPhase finds the parts of a trace's step that took no time, which would only fill the page.
+func isUnusedPhase(metric *breakdown.Metric, value breakdown.Value) bool {
+	return metric.Detail && metric.Unit == units.Picoseconds && value.Amount == 0
+}
+
 func cardsOf(totals []breakdown.Total) (cards []card) {
 	for _, total := range totals {
-		if total.Detail && total.Unit == units.Picoseconds && total.Amount == 0 { // A phase that no step had.
+		if isUnusedPhase(&total.Metric, total.Value) {
 			continue
 		}
 		c := card{title: total.Title, amount: total.Format(total.Value), minor: total.Detail}
@@ -39,6 +44,9 @@ func cardsOf(totals []breakdown.Total) (cards []card) {
 
 func cardsOfDiff(totals []breakdown.TotalChange) (cards []card) {
 	for _, total := range totals {
+		if isUnusedPhase(&total.Metric, total.After) && !total.Changed() {
+			continue
+		}
 		c := card{title: total.Title, amount: total.Format(total.After), details: []string{"unchanged"}, minor: total.Detail}
 		switch delta := total.Delta(); {
 		case total.IsNoise():

@@ -134,7 +134,7 @@ func (p *allocatorProfile) addLive(pool history) {
 	for _, i := range live {
 		taken := snapshotOf(pool, &pool.Events[i])
 		alike := taken.Activity
-		alike.Address = 0
+		alike.Address, alike.Step = 0, 0
 		if _, known := listed[alike]; !known {
 			listed[alike] = len(p.Active)
 			p.Active, p.Snapshots = append(p.Active, activeAllocation{Snapshot: len(p.Snapshots), Special: -1}), append(p.Snapshots, taken)
