@@ -9,12 +9,14 @@ import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool
 
 THEIR_MODULES = [
+    "debug.debug_service",
     "framework.variable",
     "profiler.profiler_options",
     "profiler.tfprof_log",
     "profiler.tfprof_options",
     "profiler.tfprof_output",
     "protobuf.config",
+    "protobuf.debug_event",
     "protobuf.saved_model",
     "protobuf.tensor_bundle",
 ]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tfprof import profiler, profiler_client
+from tfprof import debug, profiler, profiler_client
 from tfprof._analysis import Analysis, analyze, open
 from tfprof._install import install, uninstall
 from tfprof._native import VERSION as __version__
@@ -24,6 +24,7 @@ __all__ = [
     "Analysis",
     "__version__",
     "analyze",
+    "debug",
     "install",
     "open",
     "profiler",

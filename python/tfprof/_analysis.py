@@ -97,6 +97,10 @@ class Analysis:
         """What TensorFlow's checkers find."""
         return self._document(["advise", *_flags(flags)])
 
+    def inspect(self, tensor: str | None = None, **flags: Any) -> Report:
+        """A debugged tensor's source line and statistics; by default the first to turn bad."""
+        return self._document(["inspect", *_flags({"tensor": tensor, **flags})])
+
     def diff(self, later: Analysis, **flags: Any) -> Report:
         """What changed from this input to a later one, and whether each `budget` is kept."""
         return later._document(["diff", *_flags(flags)], baseline=self)
@@ -106,7 +110,7 @@ class Analysis:
         self._run(["report", *_flags({"out": path, **flags})], baseline)
 
     def export(self, path: Path, to: str | None = None, **flags: Any) -> None:
-        """Writes a file for "pprof" or "perfetto"."""
+        """Writes a file for "pprof" or "perfetto"; of a debug folder also "npy" or "tfdbg"."""
         self._run(["export", *_flags({"out": path, "to": to, **flags})])
 
     def _run(self, words: list[str], baseline: Analysis | None = None) -> bytes:

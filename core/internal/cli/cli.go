@@ -82,7 +82,7 @@ func newRoot(version string) *cobra.Command {
 	root.Example = "  tfprof saved_model/\n  tfprof top frozen.pb --batch 8 --by op\n  tfprof diff old/ new/ --budget macs=5%"
 	addToGroup(root, reportGroup, newShellCommand())
 	root.AddGroup(&cobra.Group{ID: liveGroup, Title: "Running jobs:"})
-	addToGroup(root, liveGroup, newCaptureCommand(), newMonitorCommand(), newServeCommand())
+	addToGroup(root, liveGroup, newCaptureCommand(), newMonitorCommand(), newServeCommand(), newDebugCommand())
 	return root
 }
 
@@ -91,7 +91,7 @@ func newReports() *cobra.Command {
 	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
 	root.SetGlobalNormalizationFunc(hyphenate)
 	root.AddGroup(&cobra.Group{ID: reportGroup, Title: "Reports:"}, &cobra.Group{ID: viewGroup, Title: "TensorFlow's views:"})
-	addToGroup(root, reportGroup, newSummaryCommand(), newTopCommand(), newDiffCommand(), newPageCommand(), newExportCommand())
+	addToGroup(root, reportGroup, newSummaryCommand(), newTopCommand(), newDiffCommand(), newPageCommand(), newExportCommand(), newInspectCommand())
 	for _, kind := range view.Kinds {
 		addToGroup(root, viewGroup, newViewCommand(kind))
 	}

@@ -15,6 +15,8 @@ const exportHelp = `pprof gets every figure that adds up, with name scopes as th
 Perfetto gets every event of a trace, or those of --step, --steps or --time;
 or a step of a profile at its real times. A model has no times, so it gets
 a flame chart in which length stands for a figure.
+A debug folder also gives a tensor's value as npy, or one run's values as
+tfdbg: a folder for TensorFlow's DebugDumpDir.
 
 ` + inputHelp
 
@@ -22,10 +24,11 @@ func newExportCommand() *cobra.Command {
 	r := newReportCommand(subject.Export, "Write a file for pprof or Perfetto", exportHelp,
 		"  tfprof export saved_model/ --to pprof -o model.pb.gz\n  tfprof export profile.pb --to perfetto --step 3 -o step.json")
 	var path string
-	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `viewer`: pprof or perfetto (default perfetto for a .json file, and else pprof)")
+	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `viewer`: pprof, perfetto, npy or tfdbg (default perfetto for a .json file, npy for .npy, and else pprof)")
 	r.Flags().StringVarP(&path, "out", "o", "", "the `FILE` to write (default stdout, unless that is a terminal)")
 	r.addGrouping()
 	r.Flags().StringVar(&r.request.Sort, "figure", "", "the `figure` that pprof shows first, or that a model's flame chart draws")
+	r.addTensor()
 	r.inputs.addTo(r.Flags())
 	r.RunE = running(func(_ *cobra.Command, args []string) error { return r.export(args, path) })
 	return r.Command
@@ -37,6 +40,12 @@ func (r *reportCommand) export(args []string, path string) error {
 	}
 	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".json") {
 		r.request.Format = subject.Perfetto
+	}
+	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".npy") {
+		r.request.Format = subject.NPY
+	}
+	if r.request.Format == subject.DumpDir {
+		return r.exportDumpDir(args, path)
 	}
 	if path == "" || path == "-" {
 		if _, isTerminal := terminalOf(r.OutOrStdout()); isTerminal {
@@ -51,9 +60,12 @@ func (r *reportCommand) export(args []string, path string) error {
 	if err := atomicfile.Write(path, func(file io.Writer) error { return r.write(file, opened) }); err != nil {
 		return err
 	}
-	if r.request.Format == subject.Pprof {
+	switch r.request.Format {
+	case subject.NPY:
+		warn(r.Command, "wrote "+path+"; open it with numpy.load")
+	case subject.Pprof:
 		warn(r.Command, "wrote "+path+"; open it with: go tool pprof -http=localhost:0 "+quoted(path))
-	} else {
+	default:
 		warn(r.Command, "wrote "+path+"; open it in Perfetto (ui.perfetto.dev) or chrome://tracing")
 	}
 	return nil

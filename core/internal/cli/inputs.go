@@ -19,7 +19,8 @@ import (
 
 const inputHelp = "INPUT is recognised by its content: a SavedModel, GraphDef, .meta file or\n" +
 	"checkpoint; a saved profile; a graph with RunMetadata files and an op log; or\n" +
-	"a trace: .xplane.pb files, their folder, or a logdir for its latest run."
+	"a trace: .xplane.pb files, their folder, or a logdir for its latest run.\n" +
+	"It may also be the folder of tfprof debug, or a dump of TensorFlow's debuggers."
 
 // inputFlags say what to open and how to analyse it.
 type inputFlags struct {
@@ -29,6 +30,7 @@ type inputFlags struct {
 	step                   int64
 	model                  cost.Options
 	trace                  subject.TraceOptions
+	debug                  subject.DebugOptions
 	shapes, outputs, trips []string
 
 	inMemory []subject.Input
@@ -58,6 +60,8 @@ func (f *inputFlags) addAnalysisTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.trace.Steps, "steps", "", "only these steps of a trace, as `FIRST:LAST`; either may be left out")
 	flags.StringVar(&f.trace.Time, "time", "", "only this time of a trace, as `FROM:TO`, such as 10ms:1.5s")
 	flags.StringVar(&f.trace.Side, "side", "", "a trace's ops on the `host` or on the device (default device, if any ran there)")
+	addList(flags, &f.debug.Ignore, "ignore", "`PATTERN`s of a debug folder's tensors whose NaN and Inf are deliberate, as in masks")
+	flags.StringVar(&f.debug.Job, "job", "", "the `NAME` or number of a job in a debug folder (default the one that turned bad first)")
 }
 
 // namesInput reports whether an argument is one of the flags that name files.
@@ -120,7 +124,7 @@ func (f *inputFlags) checkTarget(path string, args []string) error {
 }
 
 func (f *inputFlags) options() (subject.Options, error) {
-	options := subject.Options{Model: f.model, Trace: f.trace, Checkpoint: f.checkpoint}
+	options := subject.Options{Model: f.model, Trace: f.trace, Debug: f.debug, Checkpoint: f.checkpoint}
 	if f.flags.Changed("batch") && f.model.Batch < 1 {
 		return options, misusef("--batch must be 1 or more, not %d", f.model.Batch)
 	}

@@ -20,12 +20,13 @@ const maxLineBytes = 1 << 20
 type completer func(start string) (extended string, choices []string)
 
 // newLineReader returns a function that reads the next line, and fails with io.EOF at the end.
-func newLineReader(command *cobra.Command, complete completer) (next func() (string, error), interactive bool) {
+// In a terminal, what is written to the screen appears above the line being typed; elsewhere it is nil.
+func newLineReader(command *cobra.Command, complete completer) (next func() (string, error), screen io.Writer) {
 	descriptor, fromTerminal := terminalOf(command.InOrStdin())
 	if _, toTerminal := terminalOf(command.ErrOrStderr()); fromTerminal && toTerminal {
 		editor := newEditor(command.InOrStdin(), command.ErrOrStderr(), complete)
 		editor.History = loadHistory(historyPath())
-		return func() (string, error) { return readEdited(editor, descriptor) }, true
+		return func() (string, error) { return readEdited(editor, descriptor) }, editor
 	}
 	scanner := bufio.NewScanner(command.InOrStdin())
 	scanner.Buffer(nil, maxLineBytes)
@@ -36,7 +37,7 @@ func newLineReader(command *cobra.Command, complete completer) (next func() (str
 			return "", fmt.Errorf("reading commands, of at most 1 MiB a line: %w", err)
 		}
 		return "", io.EOF
-	}, false
+	}, nil
 }
 
 // readEdited keeps the terminal raw only while a line is typed, so that Ctrl-C still stops a long report.

@@ -95,6 +95,9 @@ func (r *reportCommand) open(args []string) (*subject.Subject, error) {
 	if err := r.complete(); err != nil {
 		return nil, err
 	}
+	if running := shellOf(r.Command); running != nil && running.live != nil {
+		running.live.saveValue(r.request.Tensor)
+	}
 	return r.inputs.open(r.Command, args)
 }
 

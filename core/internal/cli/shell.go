@@ -29,6 +29,8 @@ type shell struct {
 	ended    bool
 	// baseline is what a Session's current command compares with.
 	baseline *subject.Subject
+	// live is nil unless this is the shell of a listener.
+	live *liveShell
 }
 
 type shellKey struct{}
@@ -71,7 +73,11 @@ func newShellCommand() *cobra.Command {
 
 // analysed keeps the latest analysis, which the next command mostly wants too.
 func (s *shell) analysed(options subject.Options) (*subject.Subject, error) {
-	opened, err := s.opened.With(options)
+	analyse := s.opened.With
+	if s.live != nil {
+		analyse = s.live.reopen
+	}
+	opened, err := analyse(options)
 	if err == nil {
 		s.opened = opened
 	}
@@ -79,7 +85,11 @@ func (s *shell) analysed(options subject.Options) (*subject.Subject, error) {
 }
 
 func (s *shell) run() error {
-	lines, interactive := newLineReader(s.outer, s.complete)
+	lines, screen := newLineReader(s.outer, s.complete)
+	interactive := screen != nil
+	if interactive && s.live != nil {
+		s.live.news.through(screen)
+	}
 	if interactive {
 		s.outer.PrintErrf("%s is open. Type help for the commands, and Ctrl-D to leave.\n", escape.Terminal(s.opened.Summary().Name))
 	}
@@ -125,6 +135,9 @@ func (s *shell) newRoot(stdout, stderr io.Writer) *cobra.Command {
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.apply(command) }
 	for _, command := range root.Commands() {
 		command.Use = strings.NewReplacer(" INPUT...", "", " A B", " OTHER").Replace(command.Use)
+	}
+	if s.live != nil {
+		s.live.addVerbs(root)
 	}
 	root.AddGroup(&cobra.Group{ID: "shell", Title: "The shell:"})
 	addToGroup(root, "shell", s.newSetCommand(), s.newUnsetCommand(), &cobra.Command{

@@ -90,6 +90,12 @@ func (s *Subject) writeTop(destination io.Writer, request *Request) (Outcome, er
 }
 
 func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome, error) {
+	switch request.Format {
+	case NPY:
+		return s.writeNPY(destination, request)
+	case DumpDir:
+		return Outcome{}, misusef("the format tfdbg is a folder, and cannot be written to a stream")
+	}
 	summary := s.Summary()
 	if source, timed := s.Source.(timeliner); timed && request.Format == Perfetto {
 		warnings, err := source.writeTimeline(destination)

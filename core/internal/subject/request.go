@@ -22,6 +22,7 @@ const (
 	Diff    Report = "diff"
 	Export  Report = "export"
 	Page    Report = "report"
+	Inspect Report = "inspect"
 	Advise  Report = profiler.Advise
 )
 
@@ -36,6 +37,8 @@ const (
 	Plain    Format = "plain" // A view's table without TensorFlow's frame.
 	Pprof    Format = "pprof"
 	Perfetto Format = "perfetto"
+	NPY      Format = "npy"
+	DumpDir  Format = "tfdbg" // A folder, which WriteDumpDir writes.
 	HTML     Format = "html"
 	Fragment Format = "fragment" // HTML without scripts, for a notebook's cell.
 )
@@ -54,6 +57,9 @@ type Request struct {
 	Depth int
 	// Limit is the most rows of Top and Diff. Zero shows all.
 	Limit int
+
+	// Tensor names that of Inspect, and of an Export as NPY. The default is the one that turned bad first.
+	Tensor string
 
 	// Baseline is what Diff, or a Page in HTML, compares the subject with.
 	Baseline *Subject
@@ -95,9 +101,11 @@ func (r Report) kind() reportKind {
 	case Diff:
 		return reportKind{[]Format{Text, JSON, CSV}, (*Subject).writeDiff}
 	case Export:
-		return reportKind{[]Format{Pprof, Perfetto}, (*Subject).writeExport}
+		return reportKind{[]Format{Pprof, Perfetto, NPY, DumpDir}, (*Subject).writeExport}
 	case Page:
 		return reportKind{[]Format{HTML, Fragment}, (*Subject).writePage}
+	case Inspect:
+		return reportKind{[]Format{Text, JSON}, (*Subject).writeInspection}
 	case Advise:
 		return reportKind{[]Format{Text, JSON}, (*Subject).writeAdvice}
 	}
@@ -114,7 +122,7 @@ func (r Report) Formats() []Format { return r.kind().formats }
 func (r *Request) Check() error {
 	formats := r.Report.Formats()
 	if formats == nil {
-		return misusef("there is no report %.40q; choose from summary, top, diff, export, report, scope, graph, op, code, advise", r.Report)
+		return misusef("there is no report %.40q; choose from summary, top, diff, export, report, inspect, scope, graph, op, code, advise", r.Report)
 	}
 	if r.Format == "" {
 		r.Format = formats[0]

@@ -32,6 +32,8 @@ type Options struct {
 	Step *int64
 	// Trace says which part of a trace to look at.
 	Trace TraceOptions
+	// Debug says how to look at a debug folder or dump.
+	Debug DebugOptions
 	// Checkpoint is where the views find the values of variables, if not with the model.
 	Checkpoint string
 }
@@ -69,6 +71,9 @@ func (s *Subject) With(options Options) (*Subject, error) {
 	}
 	if _, isTrace := source.(*traceSource); !isTrace && options.Trace != (TraceOptions{}) {
 		return nil, misusef("%s is no trace; drop --side, --steps and --time", s.name)
+	}
+	if _, isDebug := source.(*debugSource); !isDebug && (len(options.Debug.Ignore) > 0 || options.Debug.Job != "") {
+		return nil, misusef("%s is no debug folder; drop --ignore and --job", s.name)
 	}
 	return &Subject{source, s.name, options, s.analyse}, nil
 }

@@ -39,6 +39,8 @@ type Summary struct {
 	Facts []Fact
 	// Totals are what diff compares and budgets name. Each is a key of the JSON summary.
 	Totals []Total
+	// Exhibits are the answers that are no figures.
+	Exhibits []Exhibit
 	// Highlights names the groupings whose first rows belong on the first screen.
 	Highlights []Grouping
 	// Warnings say what is missing from the totals or wrong with the input, and why.

@@ -59,6 +59,8 @@ func CellText(cell any) string {
 		return ""
 	case string:
 		return cell
+	case float64:
+		return fmt.Sprintf("%.4g", cell)
 	default:
 		return fmt.Sprint(cell)
 	}

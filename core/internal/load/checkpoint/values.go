@@ -208,7 +208,7 @@ func (t *Tensor) Floats() []float64 {
 	case program.Float16, program.BFloat16:
 		values := make([]float64, len(t.Data)/2)
 		for i := range values {
-			values[i] = widen(t.DType, binary.LittleEndian.Uint16(t.Data[2*i:]))
+			values[i] = t.DType.Widen(binary.LittleEndian.Uint16(t.Data[2*i:]))
 		}
 		return values
 	default:
@@ -233,20 +233,4 @@ func (t *Tensor) Ints() []int64 {
 		values = append(values, int64(value))
 	}
 	return values
-}
-
-func widen(dtype program.DType, half uint16) float64 {
-	if dtype == program.BFloat16 {
-		return float64(math.Float32frombits(uint32(half) << 16))
-	}
-	sign, exponent, fraction := 1-2*float64(half>>15), int(half>>10&0x1f), float64(half&0x3ff)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 0x1f:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return math.Inf(int(sign))
-	}
-	return math.NaN()
 }

@@ -122,3 +122,26 @@ func (t DType) IsUnsigned() bool { return t.facts().kind == unsigned }
 
 // IsQuantized reports whether t is one of the qint and quint types.
 func (t DType) IsQuantized() bool { return t.facts().kind == quantized }
+
+// Storage returns the plain integer type that holds a quantized or narrow one, and how many of
+// its bits count. Any other type holds itself.
+func (t DType) Storage() (plain DType, bits int64) {
+	switch facts := t.facts(); facts.name {
+	case "qint8":
+		return Int8, 8
+	case "quint8":
+		return Uint8, 8
+	case "qint16":
+		return Int16, 16
+	case "quint16":
+		return Uint16, 16
+	case "qint32":
+		return Int32, 32
+	case "int4", "int2":
+		return Int8, int64(facts.name[3] - '0')
+	case "uint4", "uint2":
+		return Uint8, int64(facts.name[4] - '0')
+	default:
+		return t, facts.bits
+	}
+}

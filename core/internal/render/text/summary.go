@@ -19,6 +19,7 @@ func Summary(summary *breakdown.Summary, highlights []*breakdown.Ranking, spell 
 	p.facts(summary.Facts)
 	p.gap()
 	p.totals(summary.Totals)
+	p.exhibits(summary.Exhibits)
 	for _, ranking := range highlights {
 		p.highlight(ranking)
 	}

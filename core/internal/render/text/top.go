@@ -49,7 +49,8 @@ func rankingGrid(ranking *breakdown.Ranking, rows []breakdown.Row) grid {
 	for c, described := range table.Columns {
 		if first := slices.IndexFunc(rows, func(row breakdown.Row) bool { return row.Cells[c] != nil }); first >= 0 && !described.Detail {
 			_, isNumber := rows[first].Cells[c].(int64)
-			columns = append(columns, fill(&column{right: isNumber, spare: spareFirstCell + c}, described.Title,
+			_, isFraction := rows[first].Cells[c].(float64)
+			columns = append(columns, fill(&column{right: isNumber || isFraction, spare: spareFirstCell + c}, described.Title,
 				func(row *breakdown.Row) string { return cellText(row.Cells[c]) }))
 		}
 	}

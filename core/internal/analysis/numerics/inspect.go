@@ -1,0 +1,260 @@
+package numerics
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/units"
+)
+
+// Lookup finds a tensor by its name or its node's. The empty name is the tensor that turned bad first.
+func (s *Source) Lookup(name string) (tensorlog.Tensor, error) {
+	if name == "" && s.finding != nil {
+		return s.finding.Tensor, nil
+	} else if name == "" {
+		return tensorlog.Tensor{}, errors.New("name a tensor with --tensor; top lists them")
+	}
+	var namesakes []*track
+	var similar []string
+	for _, t := range s.job.tracks {
+		switch label := s.labels[t]; {
+		case label == name:
+			return t.Tensor, nil
+		case slices.Contains([]string{t.Name(), usersName(t.Tensor)}, name) || slices.Contains([]string{t.Name(), usersName(t.Tensor)}, name+":0"):
+			namesakes = append(namesakes, t)
+		case strings.Contains(strings.ToLower(label), strings.ToLower(name)):
+			similar = append(similar, label)
+		}
+	}
+	if len(namesakes) == 1 {
+		return namesakes[0].Tensor, nil
+	} else if len(namesakes) > 1 {
+		similar = nil
+		for _, t := range namesakes {
+			similar = append(similar, s.labels[t])
+		}
+		return tensorlog.Tensor{}, fmt.Errorf("%.80q is in several graphs; choose from %s", name, someOf(similar))
+	} else if len(similar) > 0 {
+		return tensorlog.Tensor{}, fmt.Errorf("no tensor %.80q has arrived; perhaps you mean %s", name, someOf(similar))
+	}
+	return tensorlog.Tensor{}, fmt.Errorf("no tensor %.80q has arrived; top lists those that have", name)
+}
+
+func someOf(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " or one of " + units.Full(int64(len(names)-most)) + " more"
+	}
+	return strings.Join(names, ", ")
+}
+
+// Focus returns the run whose values are most worth a look: that in which the job turned bad,
+// or else the latest that has any. It is false if none were kept.
+func (s *Source) Focus() (moment tensorlog.Moment, found bool) {
+	if s.finding != nil {
+		return s.finding.Moment, slices.ContainsFunc(s.job.tracks, func(t *track) bool { return t.values > 0 })
+	}
+	for _, t := range s.job.tracks {
+		if t.values > 0 && (!found || t.lastValue.Run > moment.Run) {
+			moment, found = t.lastValue, true
+		}
+	}
+	return moment, found
+}
+
+// DescribeValue says which value an export holds.
+func DescribeValue(value *tensorlog.Value) string {
+	return fmt.Sprintf("this is %s in %s: %s %s", usersName(value.Tensor), StepText(value.Step), value.DType, value.Shape)
+}
+
+// Job returns the job that is described.
+func (s *Source) Job() tensorlog.JobID { return s.job.ID }
+
+// An Inspection gathers one tensor's samples and a value of it from a second replay.
+type Inspection struct {
+	source *Source
+	tensor tensorlog.Tensor
+	// run is where the samples end.
+	run     int64
+	samples []tensorlog.Sample
+	// value is nil if none was kept.
+	value   *tensorlog.Value
+	content []byte
+	err     error
+}
+
+// How many samples and elements an inspection shows.
+const (
+	shownSamples  = 10
+	shownElements = 8
+	listedSamples = 1000
+)
+
+// Inspect looks at a tensor in the analysis's step; or else in its latest step that has a value;
+// or else where it turned bad; or else at its end.
+func (s *Source) Inspect(tensor tensorlog.Tensor) *Inspection {
+	t := s.analysis.tracks[tensor]
+	in := &Inspection{source: s, tensor: tensor, run: t.last.Run}
+	switch {
+	case s.analysis.options.Step != nil:
+	case t.values > 0:
+		in.run = t.lastValue.Run
+	case t.onset != nil:
+		in.run = t.onset.Run
+	}
+	return in
+}
+
+// Add is a tensorlog.Sink.
+func (in *Inspection) Add(entry tensorlog.Entry) {
+	switch entry := entry.(type) {
+	case *tensorlog.Sample:
+		if entry.Tensor == in.tensor && entry.Run <= in.run {
+			in.samples = append(in.samples[max(len(in.samples)+1-listedSamples, 0):], *entry)
+		}
+	case *tensorlog.Value:
+		if entry.Tensor == in.tensor && entry.Run == in.run {
+			value := *entry
+			in.content, in.err = entry.Read()
+			in.value, in.content = &value, slices.Clone(in.content)
+		}
+	}
+}
+
+// Value returns the tensor's value, whose Read now works at any time.
+func (in *Inspection) Value() (*tensorlog.Value, error) {
+	if in.value == nil {
+		t := in.source.analysis.tracks[in.tensor]
+		if t.values > 0 {
+			return nil, fmt.Errorf("the value of %s was not kept in that step; the latest is of %s", usersName(in.tensor), StepText(t.lastValue.Step))
+		}
+		return nil, fmt.Errorf("only statistics of %s were kept; %s", usersName(in.tensor), howToKeep)
+	}
+	in.value.Read = func() ([]byte, error) { return in.content, nil }
+	return in.value, in.err
+}
+
+const howToKeep = "for values, name it in --keep of tfprof debug, or dump in the mode FULL_TENSOR"
+
+// Summary shows what was gathered.
+func (in *Inspection) Summary() (*breakdown.Summary, error) {
+	if len(in.samples) == 0 || in.err != nil {
+		return nil, cmp.Or(in.err, fmt.Errorf("there is no sample of %s in that step", usersName(in.tensor)))
+	}
+	a, last := in.source.analysis, &in.samples[len(in.samples)-1]
+	subject := a.subject(last, a.graphs.of(in.tensor), a.clock)
+	about := breakdown.Exhibit{Title: in.source.labels[a.tracks[in.tensor]], Facts: subject.facts(), Names: 2}
+	inputs := []string{}
+	for _, input := range a.graphs.inputs(in.tensor) {
+		inputs = append(inputs, usersName(input))
+	}
+	if len(inputs) > 0 {
+		about.Facts = append(about.Facts, breakdown.Fact{Label: "Inputs", Text: strings.Join(inputs[:min(len(inputs), mostListed)], ", ")})
+	}
+	if subject.Place != nil {
+		about.Code = subject.Place.Code
+	}
+	rows, samples := [][]string{statsHeader("Step")}, make([]breakdown.Fields, len(in.samples))
+	for i, sample := range in.samples {
+		samples[i] = statsFields(breakdown.Fields{}.With("step", countOrNil(sample.Step)), &sample.Stats)
+		if i >= len(in.samples)-shownSamples {
+			rows = append(rows, statsRow(cmp.Or(breakdown.CellText(countOrNil(sample.Step)), "?"), &sample.Stats))
+		}
+	}
+	about.Rows = withoutBlanks(rows)
+	summary := &breakdown.Summary{
+		Kind: kind, Name: in.source.name, Exhibits: []breakdown.Exhibit{about},
+		Data: subject.fields().With("inputs", inputs).With("has_value", in.value != nil).With("samples", samples),
+	}
+	if _, err := in.Value(); err != nil {
+		summary.Notes = []string{strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "."}
+	} else {
+		summary.Exhibits = append(summary.Exhibits, elements(in.value, in.content))
+	}
+	return summary, nil
+}
+
+// elements shows a corner of a value, as rows of its last axis, and where its extremes are.
+func elements(value *tensorlog.Value, content []byte) breakdown.Exhibit {
+	exhibit := breakdown.Exhibit{Title: "Value in " + StepText(value.Step), Names: 1}
+	size, _ := value.DType.Size()
+	if size == 0 || int64(len(content)) < size {
+		return exhibit
+	}
+	at := func(index int64) float64 {
+		var room [1]float64
+		return tensorlog.AppendValues(room[:0], value.DType, content[index*size:][:size])[0]
+	}
+	count, width := int64(len(content))/size, max(value.Shape.Dim(-1), 1)
+	if exhibit.Facts = extremes(value.Shape, count, at); len(exhibit.Facts) == 1 && exhibit.Facts[0].Label == uniform {
+		return exhibit
+	}
+	exhibit.Rows = [][]string{{""}}
+	for column := range min(width, shownElements) {
+		exhibit.Rows[0] = append(exhibit.Rows[0], strconv.FormatInt(column, 10))
+	}
+	for row := range min(count/width, shownElements) {
+		cells := []string{indexText(value.Shape[:max(len(value.Shape)-1, 0)], row)}
+		for column := range min(width, shownElements) {
+			cells = append(cells, fmt.Sprintf("%.5g", at(row*width+column)))
+		}
+		exhibit.Rows = append(exhibit.Rows, cells)
+	}
+	if width > shownElements || count/width > shownElements {
+		exhibit.Title += ": a corner of " + value.Shape.String()
+	}
+	return exhibit
+}
+
+const uniform = "Every element"
+
+func extremes(shape program.Shape, count int64, at func(int64) float64) (facts []breakdown.Fact) {
+	bad, zero, least, greatest := int64(-1), int64(-1), int64(-1), int64(-1)
+	low, high := math.Inf(1), math.Inf(-1)
+	for index := count - 1; index >= 0; index-- {
+		value := at(index)
+		if value-value != 0 {
+			bad = index
+			continue
+		}
+		if value == 0 {
+			zero = index
+		}
+		if value <= low {
+			low, least = value, index
+		}
+		if value >= high {
+			high, greatest = value, index
+		}
+	}
+	if low == high && bad < 0 {
+		return []breakdown.Fact{{Label: uniform, Text: fmt.Sprintf("%.7g", low)}}
+	}
+	for i, index := range []int64{bad, zero, least, greatest} {
+		if index >= 0 && count > 1 {
+			label := [...]string{"First bad", "First zero", "Least", "Greatest"}[i]
+			facts = append(facts, breakdown.Fact{Label: label, Text: fmt.Sprintf("%.7g at %s", at(index), indexText(shape, index))})
+		}
+	}
+	return facts
+}
+
+// indexText is empty for a shape without axes.
+func indexText(shape program.Shape, index int64) string {
+	if len(shape) == 0 {
+		return ""
+	}
+	parts := make([]string, len(shape))
+	for axis, dim := range slices.Backward(shape) {
+		parts[axis], index = strconv.FormatInt(index%max(dim, 1), 10), index/max(dim, 1)
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
+}

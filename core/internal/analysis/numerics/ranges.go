@@ -1,0 +1,56 @@
+package numerics
+
+import (
+	"math"
+	"slices"
+
+	"tfprof/core/internal/analysis/breakdown"
+)
+
+const mostRanges = 36
+
+// Ranges implements breakdown.Ranger: the inputs of the op to blame, its output, and what grew most.
+func (s *Source) Ranges() (ranges []breakdown.Range) {
+	shown := map[*track]bool{}
+	add := func(t *track, remark string) {
+		if !shown[t] && len(ranges) < mostRanges && (!math.IsNaN(t.low) || remark != "" && t.bad > 0) {
+			shown[t], ranges = true, append(ranges, breakdown.Range{Name: s.labels[t], Remark: remark, Spans: t.history.spans})
+		}
+	}
+	if s.finding != nil {
+		add(s.analysis.tracks[s.finding.Tensor], "turned bad first")
+		for _, input := range s.finding.Inputs[:min(len(s.finding.Inputs), mostListed)] {
+			add(s.analysis.tracks[input.Tensor], "its input")
+		}
+	}
+	for _, t := range s.byGrowth() {
+		add(t, "")
+	}
+	return ranges
+}
+
+// sparkline draws the latest magnitudes on a log scale, up to the first step that is bad.
+func sparkline(spans []breakdown.Span) string {
+	if bad := slices.IndexFunc(spans, func(span breakdown.Span) bool { return span.Bad }); bad > 0 {
+		spans = spans[:bad+1]
+	}
+	spans = spans[max(len(spans)-recentSpans, 0):]
+	levels, low, high := make([]float64, len(spans)), math.Inf(1), math.Inf(-1)
+	for i, span := range spans {
+		if levels[i] = math.Log2(max(math.Abs(span.Min), math.Abs(span.Max))); levels[i]-levels[i] == 0 {
+			low, high = min(low, levels[i]), max(high, levels[i])
+		}
+	}
+	bars, line := []rune("▁▂▃▄▅▆▇█"), make([]rune, len(spans))
+	for i, level := range levels {
+		switch {
+		case spans[i].Bad:
+			line[i] = '×'
+		case level > low && level <= high:
+			line[i] = bars[int(math.Round((level-low)/(high-low)*float64(len(bars)-1)))]
+		default:
+			line[i] = bars[0]
+		}
+	}
+	return string(line)
+}

@@ -1,0 +1,242 @@
+package numerics
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/units"
+)
+
+const kind = "debug"
+
+// A Source is one job of an analysed log, as a breakdown.Source and a breakdown.Ranger.
+type Source struct {
+	analysis     *Analysis
+	job          *job
+	finding      *Finding
+	name, format string
+	// labels tell apart the tensors of one name in different graphs.
+	labels  map[*track]string
+	summary *breakdown.Summary
+}
+
+// Source describes a job, given by name or number. The default is the one that turned bad first.
+// Add nothing to the Analysis afterwards.
+func (a *Analysis) Source(name, format, wantedJob string) (*Source, error) {
+	job, err := a.pick(wantedJob)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{analysis: a, job: job, finding: a.Find(job.ID), name: name, format: format, labels: map[*track]string{}}
+	namesakes := map[string]int{}
+	for _, t := range job.tracks {
+		namesakes[usersName(t.Tensor)]++
+	}
+	taken := map[string]bool{}
+	for _, t := range job.tracks {
+		label := usersName(t.Tensor)
+		if namesakes[label] > 1 {
+			label += "@" + t.Graph
+		}
+		if taken[label] { // A feed has a node for each set of feeds.
+			label = t.Name() + "@" + t.Graph
+		}
+		s.labels[t], taken[label] = label, true
+	}
+	s.summary = s.summarize()
+	return s, nil
+}
+
+// Summary implements breakdown.Source.
+func (s *Source) Summary() *breakdown.Summary { return s.summary }
+
+// Series implements breakdown.Source. Ranges say more.
+func (s *Source) Series() []breakdown.Series { return nil }
+
+type tally struct{ samples, checked, badTensors, ignoredTensors, values int64 }
+
+func (j *job) tally() (sum tally) {
+	for _, t := range j.tracks {
+		sum.samples, sum.checked, sum.values = sum.samples+t.samples, sum.checked+t.checked, sum.values+t.values
+		sum.badTensors, sum.ignoredTensors = sum.badTensors+min(t.bad, 1), sum.ignoredTensors+min(t.ignored, 1)
+	}
+	return sum
+}
+
+func (s *Source) summarize() *breakdown.Summary {
+	sum := s.job.tally()
+	total := func(key, title string, amount int64, remark string) breakdown.Total {
+		return breakdown.Total{Metric: breakdown.Metric{Key: key, Title: title, Unit: units.Things}, Value: breakdown.Exactly(amount), Remark: remark}
+	}
+	steps := ""
+	if s.job.firstStep >= 0 {
+		steps = fmt.Sprintf("steps %d to %d", s.job.firstStep, s.job.lastStep)
+	}
+	summary := &breakdown.Summary{
+		Kind: kind, Name: s.name, Facts: []breakdown.Fact{{Label: "Format", Text: s.format}},
+		Totals: []breakdown.Total{
+			total("runs", "Runs", s.job.runs, steps),
+			total("tensors", "Tensors", int64(len(s.job.tracks)), ""),
+			total("bad_tensors", "Turned bad", sum.badTensors, "held NaN or Inf at some time"),
+			total("samples", "Samples", sum.samples, "a tensor at one time"),
+			total("kept_values", "Kept whole", sum.values, "samples with all their elements"),
+		},
+		Exhibits: []breakdown.Exhibit{s.verdict(sum)}, Warnings: s.warnings(sum), Notes: s.notes(sum), Hints: s.hints(),
+	}
+	for _, exhibit := range []breakdown.Exhibit{s.growth(), s.jobs()} {
+		if len(exhibit.Rows) > 1 {
+			summary.Exhibits = append(summary.Exhibits, exhibit)
+		}
+	}
+	var dropped int64
+	for _, loss := range s.analysis.losses {
+		dropped += loss.Count
+	}
+	summary.Data = breakdown.Fields{}.With("first_bad", s.finding.fields()).With("checked", sum.checked).
+		With("dropped", dropped).With("job", int64(s.job.ID)).With("jobs", s.jobFields())
+	return summary
+}
+
+func (s *Source) verdict(sum tally) breakdown.Exhibit {
+	switch {
+	case s.finding != nil:
+		return s.finding.Exhibit()
+	case sum.checked == 0:
+		return breakdown.Exhibit{Title: "No NaN or Inf was reported, but no tensor's numbers were either"}
+	case s.analysis.blind():
+		return breakdown.Exhibit{Title: "No NaN or Inf in what is here, which is not all of the job"}
+	case s.missesInf():
+		return breakdown.Exhibit{Title: "No NaN in " + units.Plural(sum.checked, "sample")}
+	}
+	return breakdown.Exhibit{Title: "No NaN or Inf in " + units.Plural(sum.checked, "sample")}
+}
+
+func (s *Source) missesInf() bool {
+	return slices.ContainsFunc(s.job.tracks, func(t *track) bool { return t.last.NaN >= 0 && t.last.PosInf < 0 })
+}
+
+func (s *Source) warnings(sum tally) (warnings []string) {
+	for _, loss := range s.analysis.losses {
+		if warnings = append(warnings, loss.Reason); loss.Count > 0 {
+			warnings[len(warnings)-1] += " (" + units.Plural(loss.Count, "time") + ")"
+		}
+	}
+	if step := s.analysis.options.Step; sum.samples == 0 && step != nil {
+		warnings = append(warnings, fmt.Sprintf("There is no sample of step %d.", *step))
+	} else if sum.samples == 0 {
+		warnings = append(warnings, "No tensor has arrived. That is right for a healthy job with mute_if_healthy; otherwise check what the job watches.")
+	}
+	if s.missesInf() {
+		warnings = append(warnings, "DebugNanCount does not see Inf, which often comes first. Watch with DebugNumericSummary or DebugIdentity.")
+	}
+	return warnings
+}
+
+func (s *Source) notes(sum tally) (notes []string) {
+	if s.job.counted {
+		notes = append(notes, "The job gave no global step, so a step counts the calls of one function, or the runs with the same fetches, from 0.")
+	}
+	if f := s.finding; f != nil && f.IsEager() && f.Step >= 0 {
+		notes = append(notes, "The step of an eager op counts how often it ran from the same stack, from 0.")
+	}
+	if s.finding != nil && s.finding.Place == nil {
+		notes = append(notes, "There is no traceback for the node, and so no source line. A session sends them with source_remote.send_graph_tracebacks.")
+	}
+	if step := s.analysis.options.Step; step != nil {
+		notes = append(notes, fmt.Sprintf("Only step %d is looked at.", *step))
+	}
+	if ignore := s.analysis.options.Ignore; len(ignore) > 0 {
+		texts := make([]string, len(ignore))
+		for i, pattern := range ignore {
+			texts[i] = pattern.Text
+		}
+		notes = append(notes, fmt.Sprintf("Ignored: %s, and what only passes their values on; that is %s with NaN or Inf.",
+			strings.Join(texts, ", "), units.Plural(sum.ignoredTensors, "tensor")))
+	}
+	if len(s.analysis.jobs) > 1 {
+		notes = append(notes, fmt.Sprintf("This is %s of %d; --job picks another.", JobLabel(s.job.Job), len(s.analysis.jobs)))
+	}
+	return notes
+}
+
+func (s *Source) hints() []breakdown.Hint {
+	if s.finding == nil {
+		return []breakdown.Hint{{Command: "top", Flags: "--sort doublings", Purpose: "the tensors that grow fastest"}}
+	}
+	hints := []breakdown.Hint{
+		{Command: "top", Flags: "--limit 40", Purpose: "how it spread"},
+		{Command: "report", Flags: "-o report.html", Purpose: "the tensors' ranges over the steps"},
+	}
+	suspect := s.finding.Tensor
+	if at := slices.IndexFunc(s.finding.Inputs, func(input Reading) bool { return input.Seen }); at >= 0 {
+		suspect = s.finding.Inputs[at].Tensor
+	}
+	// A name that a shell would act on is not for pasting.
+	if label := s.labels[s.analysis.tracks[suspect]]; label != "" && strings.Trim(label, safeInShell) == "" {
+		hints = slices.Insert(hints, 0, breakdown.Hint{Command: "inspect", Flags: "--tensor " + label, Purpose: "its steps and values"})
+	}
+	return hints
+}
+
+const safeInShell = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:@-"
+
+func (s *Source) jobs() breakdown.Exhibit {
+	exhibit := breakdown.Exhibit{Title: "Jobs", Rows: [][]string{{"Job", "First NaN or Inf", "Runs"}}, Names: 2}
+	if len(s.analysis.jobs) < 2 {
+		return exhibit
+	}
+	for _, job := range s.analysis.jobs[max(len(s.analysis.jobs)-mostListed, 0):] {
+		first := "none"
+		if o := s.analysis.origin(job); o != nil {
+			first = usersName(o.Tensor) + ", in " + StepText(o.Step)
+		}
+		exhibit.Rows = append(exhibit.Rows, []string{strings.TrimPrefix(JobLabel(job.Job), "job "), first, strconv.FormatInt(job.runs, 10)})
+	}
+	return exhibit
+}
+
+func (s *Source) jobFields() []breakdown.Fields {
+	fields := make([]breakdown.Fields, len(s.analysis.jobs))
+	for i, job := range s.analysis.jobs {
+		fields[i] = breakdown.Fields{}.With("job", int64(job.ID)).With("name", job.Name).With("host", job.Host).
+			With("runs", job.runs).With("first_bad", s.analysis.Find(job.ID).fields())
+	}
+	return fields
+}
+
+// The summary shows this many tensors that doubled at least that often.
+const (
+	growthRows     = 5
+	leastDoublings = 7
+)
+
+func (s *Source) byGrowth() []*track {
+	tracks := slices.DeleteFunc(slices.Clone(s.job.tracks), func(t *track) bool { return !t.last.DType.IsFloat() && t.last.DType != 0 })
+	slices.SortStableFunc(tracks, func(x, y *track) int { return cmp.Compare(y.growth(), x.growth()) })
+	return tracks
+}
+
+func (t *track) growth() float64 {
+	if t.firstPeak == 0 {
+		return 0
+	}
+	return t.lastPeak / t.firstPeak
+}
+
+func (s *Source) growth() breakdown.Exhibit {
+	exhibit := breakdown.Exhibit{Title: "Grew most", Rows: [][]string{{"Tensor", "Magnitude over the steps", "From", "To"}}, Names: 2}
+	if s.finding != nil {
+		exhibit.Title += " before that"
+	}
+	for _, t := range s.byGrowth() {
+		if t.doublings() < leastDoublings || len(exhibit.Rows) > growthRows {
+			break
+		}
+		exhibit.Rows = append(exhibit.Rows, []string{s.labels[t], sparkline(t.history.spans), figure(t.firstPeak).String(), figure(t.lastPeak).String()})
+	}
+	return exhibit
+}

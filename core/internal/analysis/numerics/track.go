@@ -1,0 +1,175 @@
+package numerics
+
+import (
+	"math"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// A track is all that is remembered of one tensor.
+type track struct {
+	tensorlog.Tensor
+	// last means nothing until there is a sample.
+	last Reading
+	// waiting are the readings of onsets that came before this input of theirs did.
+	waiting []awaited
+	onset   *onset
+
+	samples, checked, bad, ignored, nan, inf, bytes int64
+	// low and high are NaN until a finite value is known.
+	low, high float64
+	// firstPeak and lastPeak are the first and latest magnitudes above zero, before the job turned bad.
+	firstPeak, lastPeak float64
+	history             history
+
+	// values counts those that were kept. The latest is of lastValue.
+	values    int64
+	lastValue tensorlog.Moment
+}
+
+// A Reading is a tensor as an op got it.
+type Reading struct {
+	tensorlog.Sample
+	// Seen is false where only the Tensor is known.
+	Seen bool
+	// Excused marks NaN or Inf that is ignored, or that only passes on what is.
+	Excused bool
+}
+
+func (r *Reading) guilty() bool { return r.Seen && r.Health == tensorlog.Bad && !r.Excused }
+
+type awaited struct {
+	run     int64
+	reading *Reading
+}
+
+func (a *Analysis) track(tensor tensorlog.Tensor) *track {
+	t := a.tracks[tensor]
+	if t == nil {
+		t = &track{Tensor: tensor, low: math.NaN(), high: math.NaN()}
+		a.tracks[tensor] = t
+	}
+	return t
+}
+
+func (t *track) keep(moment tensorlog.Moment) { t.values, t.lastValue = t.values+1, moment }
+
+// How many runs after a job turned bad its history goes on.
+const aftermathRuns = 4
+
+func (a *Analysis) addSample(sample *tensorlog.Sample) {
+	t, job := a.track(sample.Tensor), a.job(sample.Job)
+	if job.reach(sample.Moment); t.samples == 0 {
+		job.tracks = append(job.tracks, t)
+	}
+	reading := Reading{Sample: *sample, Seen: true}
+	if sample.Health == tensorlog.Bad && (t.onset == nil || len(a.options.Ignore) > 0) {
+		reading.Excused = a.judge(job, t, sample)
+	}
+	// A second debug op on the tensor may know less than the first.
+	if !t.last.Seen || t.last.Run != sample.Run || t.last.Elements < 0 || sample.Elements >= 0 {
+		t.last = reading
+	}
+	for _, waiting := range t.waiting {
+		if waiting.run == sample.Run {
+			*waiting.reading = reading
+		}
+	}
+	t.waiting = nil
+	t.count(&reading)
+	if !a.options.History {
+		return
+	}
+	if len(job.onsets) == 0 || sample.Run <= job.onsets[0].Run+aftermathRuns {
+		t.history.add(sample)
+	}
+	if peak := sample.Peak(); peak > 0 && len(job.onsets) == 0 {
+		if t.lastPeak = peak; t.firstPeak == 0 {
+			t.firstPeak = peak
+		}
+	}
+}
+
+func (t *track) count(r *Reading) {
+	t.samples++
+	if r.Health != tensorlog.Unchecked {
+		t.checked++
+	}
+	if r.Excused {
+		t.ignored++
+	} else if r.Health == tensorlog.Bad {
+		t.bad, t.nan, t.inf = t.bad+1, t.nan+max(r.NaN, 0), t.inf+r.Inf()
+	}
+	if size, sized := r.DType.Size(); sized && r.Elements > 0 {
+		t.bytes += size * r.Elements
+	}
+	t.low, t.high = widened(t.low, t.high, r.Min, r.Max)
+}
+
+// widened joins two ranges, either of which may be NaN for none.
+func widened(low, high, otherLow, otherHigh float64) (float64, float64) {
+	switch {
+	case math.IsNaN(otherLow):
+		return low, high
+	case math.IsNaN(low):
+		return otherLow, otherHigh
+	}
+	return min(low, otherLow), max(high, otherHigh)
+}
+
+// doublings says how often the tensor's magnitude doubled before the job turned bad.
+func (t *track) doublings() int64 {
+	if t.lastPeak <= t.firstPeak {
+		return 0
+	}
+	return int64(min(math.Log2(t.lastPeak)-math.Log2(t.firstPeak), math.MaxInt16))
+}
+
+// A history has the latest steps one by one, and the earlier ones in spans of equal width.
+type history struct {
+	spans []breakdown.Span
+	width int64
+}
+
+const (
+	mostSpans   = 96
+	recentSpans = 24
+)
+
+func (h *history) add(sample *tensorlog.Sample) {
+	step := sample.Step
+	if step < 0 {
+		step = sample.Run
+	}
+	span := breakdown.Span{First: step, Last: step, Min: sample.Min, Max: sample.Max, Bad: sample.Health == tensorlog.Bad}
+	if last := len(h.spans) - 1; last >= 0 && step <= h.spans[last].Last {
+		span.Last = h.spans[last].Last
+		join(&h.spans[last], span)
+		return
+	}
+	if h.spans = append(h.spans, span); len(h.spans) < mostSpans {
+		return
+	}
+	h.width = max(h.width, 2)
+	for h.merge(); len(h.spans) > mostSpans-recentSpans/2; h.merge() {
+		h.width *= 2
+	}
+}
+
+func (h *history) merge() {
+	old, merged := len(h.spans)-recentSpans, h.spans[:1]
+	for i, span := range h.spans[1:] {
+		if last := &merged[len(merged)-1]; i+1 < old && last.First/h.width == span.First/h.width {
+			join(last, span)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	h.spans = merged
+}
+
+func join(span *breakdown.Span, later breakdown.Span) {
+	span.Last, span.Bad = later.Last, span.Bad || later.Bad
+	span.Min, span.Max = widened(span.Min, span.Max, later.Min, later.Max)
+}

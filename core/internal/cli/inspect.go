@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/subject"
+)
+
+const inspectHelp = `INPUT is the folder of tfprof debug, or a dump of TensorFlow's debuggers.
+It shows the latest step in which the tensor's value was kept, unless --step names another.
+In the shell, the tensor's name needs no flag.`
+
+func newInspectCommand() *cobra.Command {
+	r := newReportCommand(subject.Inspect, "Show a debugged tensor's source line, statistics and values", inspectHelp,
+		"  tfprof inspect nan/ --tensor layer1/log\n  tfprof inspect nan/ --tensor loss --step 40 --json")
+	r.addTensor()
+	r.addFormats()
+	r.inputs.addAnalysisTo(r.Flags())
+	r.RunE = running(func(command *cobra.Command, args []string) error {
+		if shellOf(command) != nil && len(args) == 1 && r.request.Tensor == "" {
+			r.request.Tensor, args = args[0], nil
+		}
+		return r.run(args)
+	})
+	return r.Command
+}
+
+func (r *reportCommand) addTensor() {
+	r.Flags().StringVar(&r.request.Tensor, "tensor", "", "the `NAME` of a debugged tensor or its node (default the one that turned bad first)")
+}
+
+func (r *reportCommand) exportDumpDir(args []string, folder string) error {
+	if folder == "" || folder == "-" {
+		return misusef("--to tfdbg writes a folder; name it with -o")
+	}
+	opened, err := r.open(args)
+	if err != nil {
+		return err
+	}
+	outcome, err := opened.WriteDumpDir(folder)
+	if err == nil {
+		warn(r.Command, append(outcome.Warnings, "wrote "+folder+"; open it with tensorflow.python.debug.lib.debug_data.DebugDumpDir")...)
+	}
+	return err
+}

@@ -1,0 +1,74 @@
+package debugdump
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/proto/tfpb"
+)
+
+func shapeOf(tensor *tfpb.TensorProto) program.Shape {
+	shape := program.Shape{}
+	for _, dim := range tensor.GetTensorShape().GetDim() {
+		shape = append(shape, dim.Size)
+	}
+	return shape
+}
+
+// contentOf returns a tensor's little-endian elements. Python lists them by type where there
+// is only one, and for some types always.
+func contentOf(tensor *tfpb.TensorProto) (content []byte, err error) {
+	dtype := program.DTypeOf(int64(tensor.GetDtype()))
+	size, numeric := dtype.Size()
+	if !numeric || len(tensor.TensorContent) > 0 {
+		return tensor.GetTensorContent(), nil
+	}
+	for _, number := range slices.Concat(tensor.IntVal, tensor.HalfVal) {
+		content = append(content, binary.LittleEndian.AppendUint64(nil, uint64(number))[:min(size, 8)]...)
+	}
+	for _, list := range []any{
+		tensor.FloatVal, tensor.DoubleVal, tensor.ScomplexVal, tensor.DcomplexVal,
+		tensor.Int64Val, tensor.Uint32Val, tensor.Uint64Val, tensor.BoolVal, tensor.Float8Val,
+	} {
+		if content, err = binary.Append(content, binary.LittleEndian, list); err != nil {
+			return nil, err
+		}
+	}
+	return content, nil
+}
+
+// How many dimensions the mode SHAPE gives.
+const shapeDims = 6
+
+// statsOf reads what each mode records. A vector starts with the tensor's id.
+func statsOf(mode tfpb.TensorDebugMode, tensor *tfpb.TensorProto, content []byte) (tensorlog.Stats, error) {
+	dtype, stats := program.DTypeOf(int64(tensor.GetDtype())), tensorlog.NoStats()
+	if mode == tfpb.TensorDebugMode_FULL_TENSOR {
+		return tfdbg.Describe("", dtype, shapeOf(tensor), content)
+	}
+	v := program.AppendValues(nil, dtype, content)
+	switch count := func(slot int) int64 { return int64(v[slot]) }; {
+	case len(v) == 0: // The mode has nothing to say of this type.
+	case mode == tfpb.TensorDebugMode_CURT_HEALTH && len(v) == 2:
+		if stats.Health = tensorlog.Healthy; v[1] != 0 {
+			stats.Health = tensorlog.Bad
+		}
+	case mode == tfpb.TensorDebugMode_CONCISE_HEALTH && len(v) == 5:
+		stats.Elements = count(1)
+		stats.SetCounts(count(4), count(2), count(3))
+	case mode == tfpb.TensorDebugMode_FULL_HEALTH && len(v) == 11:
+		stats.DType, stats.Elements, stats.Negative, stats.Zero = program.DTypeOf(count(2)), count(4), count(8), count(9)
+		stats.SetCounts(count(7), count(5), count(6))
+	case mode == tfpb.TensorDebugMode_SHAPE && len(v) == 4+shapeDims:
+		stats.DType, stats.Elements = program.DTypeOf(count(1)), count(3)
+		if rank := count(2); 0 <= rank && rank <= shapeDims {
+			stats.Shape = tfdbg.ShapeOf(v[4 : 4+rank])
+		}
+	default:
+		return stats, tfdbg.ErrSize
+	}
+	return stats, nil
+}

@@ -1,0 +1,184 @@
+package debugdump
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/recordlog"
+	"tfprof/proto/tfpb"
+)
+
+// findWriters lists what the files of each process start with.
+func findWriters(folder string) (prefixes []string) {
+	files, _ := os.ReadDir(folder) // What cannot be listed is no dump.
+	for _, file := range files {
+		if prefix, found := strings.CutSuffix(file.Name(), ".graphs"); found && strings.HasPrefix(prefix, "tfdbg_events.") {
+			prefixes = append(prefixes, filepath.Join(folder, prefix))
+		}
+	}
+	return prefixes
+}
+
+func replayWriters(folder string, sink tensorlog.Sink) error {
+	for i, prefix := range findWriters(folder) {
+		_, host, _ := strings.Cut(strings.TrimPrefix(filepath.Base(prefix), "tfdbg_events."), ".")
+		job := &tensorlog.Job{ID: tensorlog.JobID(i + 1), Host: host}
+		sink(job)
+		d := dump{prefix: prefix, job: job.ID, sink: sink, frames: map[string]tensorlog.Frame{}, graphs: map[string]*graph{}, namesakes: map[string]int{}}
+		if err := errors.Join(d.readCode(), d.readGraphs(), d.readRuns()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A dump is the six files of one process.
+type dump struct {
+	prefix string
+	job    tensorlog.JobID
+	sink   tensorlog.Sink
+
+	frames map[string]tensorlog.Frame
+	graphs map[string]*graph
+	// namesakes counts the graphs of each name.
+	namesakes map[string]int
+}
+
+type graph struct {
+	// function is the name, and label that with a number for each retrace.
+	function, label string
+	outer           *graph
+}
+
+// A cursor reads one file's events. Its event is nil at the end.
+type cursor struct {
+	dump    *dump
+	file    *os.File
+	records *recordlog.Reader
+	event   *tfpb.DebugEvent
+	count   int
+	err     error
+}
+
+// open is at the first event. A missing file is empty, and a loss.
+func (d *dump) open(suffix string) *cursor {
+	c := &cursor{dump: d}
+	if c.file, c.err = os.Open(d.prefix + "." + suffix); errors.Is(c.err, fs.ErrNotExist) {
+		d.sink(&tensorlog.Loss{Reason: "The dump lacks its file of " + suffix + "; copy the whole folder.", Blind: strings.Contains(suffix, "execution")})
+		c.err = nil
+	} else if c.err == nil {
+		c.records = recordlog.NewReader(c.file)
+		c.next()
+	}
+	return c
+}
+
+func (c *cursor) next() {
+	c.event = nil
+	record, err := c.records.Next()
+	if errors.Is(err, io.EOF) || errors.Is(err, recordlog.ErrTorn) { // A running job's files end anywhere.
+		return
+	}
+	if event := new(tfpb.DebugEvent); err == nil && proto.Unmarshal(record, event) == nil {
+		c.event, c.count = event, c.count+1
+	} else if err == nil || errors.Is(err, recordlog.ErrDamaged) {
+		c.dump.sink(&tensorlog.Loss{Reason: fmt.Sprintf("%s is damaged after %d records, and the rest of it is left out.", c.file.Name(), c.count), Blind: true})
+	} else {
+		c.err = err
+	}
+}
+
+func (c *cursor) close() error {
+	if c.file != nil {
+		c.file.Close()
+	}
+	return c.err
+}
+
+func (d *dump) each(suffix string, visit func(*tfpb.DebugEvent)) error {
+	c := d.open(suffix)
+	for ; c.event != nil; c.next() {
+		visit(c.event)
+	}
+	return c.close()
+}
+
+func (d *dump) readCode() error {
+	var paths []string
+	return errors.Join(
+		d.each("source_files", func(event *tfpb.DebugEvent) {
+			file := event.GetSourceFile()
+			if paths = append(paths, file.GetFilePath()); !(tensorlog.Frame{File: file.GetFilePath()}).InTensorFlow() {
+				d.sink(&tensorlog.Source{Path: file.GetFilePath(), Lines: file.GetLines()})
+			}
+		}),
+		d.each("stack_frames", func(event *tfpb.DebugEvent) {
+			place := event.GetStackFrameWithId().GetFileLineCol()
+			if index := int(place.GetFileIndex()); 0 <= index && index < len(paths) {
+				frame := tensorlog.Frame{File: paths[index], Function: place.GetFunc(), Line: int64(place.GetLine())}
+				if !frame.InTensorFlow() {
+					d.frames[event.GetStackFrameWithId().GetId()] = frame
+				}
+			}
+		}))
+}
+
+func (d *dump) logStack(graph, node string, location *tfpb.CodeLocation) {
+	stack := &tensorlog.Stack{Job: d.job, Graph: graph, Nodes: []string{node}}
+	for _, id := range location.GetStackFrameIds() {
+		if frame, known := d.frames[id]; known {
+			stack.Frames = append(stack.Frames, frame)
+		}
+	}
+	d.sink(stack)
+}
+
+func (d *dump) graph(id string) *graph {
+	if d.graphs[id] == nil {
+		d.graphs[id] = new(graph)
+	}
+	return d.graphs[id]
+}
+
+func (d *dump) readGraphs() error {
+	return d.each("graphs", func(event *tfpb.DebugEvent) {
+		if described := event.GetDebuggedGraph(); described != nil {
+			g := d.graph(described.GraphId)
+			g.function, g.label = described.GraphName, described.GraphName
+			if d.namesakes[g.function]++; d.namesakes[g.function] > 1 {
+				g.label += "#" + strconv.Itoa(d.namesakes[g.function])
+			}
+			if described.OuterContextId != "" {
+				g.outer = d.graph(described.OuterContextId)
+			}
+		}
+		if op := event.GetGraphOpCreation(); op != nil {
+			node := &tensorlog.Node{Job: d.job, Graph: d.graph(op.GraphId).label, Name: op.OpName, Op: op.OpType}
+			for _, input := range op.InputNames {
+				node.Inputs = append(node.Inputs, tensorlog.ParseTensor(d.job, node.Graph, input))
+			}
+			d.sink(node)
+			d.logStack(node.Graph, node.Name, op.CodeLocation)
+		}
+	})
+}
+
+// How deep functions are followed outwards.
+const mostNesting = 256
+
+// outermost returns the function within which a graph was traced.
+func (g *graph) outermost() *graph {
+	for depth := 0; depth < mostNesting && g.outer != nil && g.outer.function != ""; depth++ {
+		g = g.outer
+	}
+	return g
+}

@@ -1,0 +1,227 @@
+package debugstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/recordlog"
+)
+
+const (
+	blockBytes = 64 << 10
+	// While the disk fails, this much that cannot be done without waits in memory.
+	mostWaitingBytes = 64 << 20
+	retryInterval    = time.Second
+)
+
+// A Writer adds to a store, for one goroutine at a time. It never fails once it is open: what
+// it cannot store it counts as a loss, and tells. Call Flush now and then.
+type Writer struct {
+	folder string
+	lock   *os.File
+	budget budget
+	// tell gets each reason of a loss once.
+	tell func(reason string)
+
+	segment int
+	log     *recordlog.Writer // It is nil while the disk fails.
+	retryAt time.Time
+	values  valuesFile
+
+	block   coder
+	held    heldEntries
+	tensors map[tensorlog.Tensor]*storedTensor
+	// losses has the counts that are not in a block yet.
+	losses map[tensorlog.Loss]int64
+}
+
+type storedTensor struct {
+	id     int64
+	wasBad bool
+}
+
+// Create opens a folder for writing, and first replays what an earlier listener left in it.
+// The folder's files stay within budgetBytes.
+func Create(folder string, budgetBytes int64, earlier tensorlog.Sink, tell func(reason string)) (*Writer, error) {
+	w := &Writer{folder: folder, tell: tell, tensors: map[tensorlog.Tensor]*storedTensor{}, losses: map[tensorlog.Loss]int64{}}
+	if err := w.open(budgetBytes, earlier); err != nil {
+		if w.lock != nil {
+			w.lock.Close()
+		}
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Writer) open(budgetBytes int64, earlier tensorlog.Sink) (err error) {
+	if err = os.MkdirAll(w.folder, 0o777); err != nil {
+		return err
+	}
+	if w.lock, err = os.Open(w.folder); err != nil {
+		return err
+	}
+	// Any other error means a file system without locks.
+	if errors.Is(syscall.Flock(int(w.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return fmt.Errorf("another listener writes to %s; choose another folder", w.folder)
+	}
+	if err = replay(w.folder, earlier); err != nil {
+		return err
+	}
+	numbers, err := segments(w.folder)
+	if err != nil {
+		return err
+	}
+	for _, w.segment = range numbers {
+		for _, suffix := range []string{logSuffix, valuesSuffix} {
+			if info, err := os.Stat(segmentPath(w.folder, w.segment, suffix)); err == nil {
+				budgetBytes -= info.Size()
+			}
+		}
+	}
+	if len(numbers) > 0 && budgetBytes < LeastBudgetBytes/2 {
+		return fmt.Errorf("%s has used up its budget; raise --budget, or choose another folder", w.folder)
+	}
+	w.budget = newBudget(budgetBytes)
+	return w.startSegment(nil)
+}
+
+// startSegment leaves no file behind unless the header and the block are written.
+func (w *Writer) startSegment(block []byte) error {
+	path := segmentPath(w.folder, w.segment+1, logSuffix)
+	log, err := recordlog.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = log.Append([]byte(formatName + strconv.Itoa(version))); err == nil && block != nil {
+		err = log.Append(block)
+	}
+	if err = errors.Join(err, log.Flush()); err != nil {
+		_, _ = log.Close(), os.Remove(path) // The first error is the one to tell.
+		return err
+	}
+	w.segment, w.log = w.segment+1, log
+	w.budget.left -= log.Size() - int64(len(block))
+	return nil
+}
+
+// Add stores an entry. Values go through NewValue.
+func (w *Writer) Add(entry tensorlog.Entry) {
+	switch entry := entry.(type) {
+	case *tensorlog.Sample:
+		w.addSample(entry)
+	case *tensorlog.Run:
+		w.addRun(entry)
+	case *tensorlog.Loss:
+		w.lose(*entry)
+	case *tensorlog.Job:
+		put(w, jobEntry, entry, (*coder).job)
+	case *tensorlog.Node:
+		put(w, nodeEntry, entry, (*coder).node)
+	case *tensorlog.Stack:
+		put(w, stackEntry, entry, (*coder).stack)
+	case *tensorlog.Source:
+		put(w, sourceEntry, entry, (*coder).source)
+	case *tensorlog.Ignore:
+		put(w, ignoreEntry, entry, (*coder).ignore)
+	case *tensorlog.Watch:
+		put(w, watchEntry, entry, (*coder).watch)
+	}
+}
+
+func (w *Writer) define(tensor tensorlog.Tensor) *storedTensor {
+	stored := w.tensors[tensor]
+	if stored == nil {
+		stored = &storedTensor{id: int64(len(w.tensors))}
+		w.tensors[tensor] = stored
+		put(w, tensorEntry, &definition{tensor, stored.id}, (*coder).definition)
+	}
+	return stored
+}
+
+func (w *Writer) lose(loss tensorlog.Loss) {
+	count := loss.Count
+	loss.Count = 0
+	before, told := w.losses[loss]
+	if !told {
+		w.tell(loss.Reason)
+	}
+	if w.losses[loss] = before + count; !told && count == 0 {
+		w.addLoss(loss)
+	}
+}
+
+// addLoss draws on the part of the budget that nothing else may.
+func (w *Writer) addLoss(loss tensorlog.Loss) bool {
+	before := len(w.block.out)
+	write(&w.block, lossEntry, &loss, (*coder).loss)
+	return w.settle(before, 0)
+}
+
+// Flush shows all that was added to readers, and keeps it from a kill.
+func (w *Writer) Flush() { w.flush(false) }
+
+func (w *Writer) flush(last bool) {
+	// Near the end of the budget, a count is written when it is new and when it is final.
+	for _, loss := range slices.SortedFunc(maps.Keys(w.losses), byReason) {
+		if count := w.losses[loss]; count > 0 && (last || w.budget.allowsCount(loss)) {
+			if w.addLoss(tensorlog.Loss{Reason: loss.Reason, Count: count, Blind: loss.Blind}) {
+				w.losses[loss] = 0
+			}
+		}
+	}
+	w.writeBlock(last)
+}
+
+func byReason(a, b tensorlog.Loss) int { return strings.Compare(a.Reason, b.Reason) }
+
+func (w *Writer) writeBlock(last bool) {
+	var err error
+	switch {
+	case len(w.block.out) == 0:
+		return
+	case w.log != nil:
+		err = errors.Join(w.log.Append(w.block.out), w.log.Flush())
+		w.budget.left -= recordlog.FrameBytes
+	case last || time.Now().After(w.retryAt):
+		err = w.startSegment(w.block.out)
+	default:
+		return
+	}
+	if err == nil {
+		w.block.out = w.block.out[:0]
+		return
+	}
+	if w.log != nil {
+		_ = w.log.Close() // It repeats the error.
+	}
+	w.log, w.retryAt = nil, time.Now().Add(retryInterval)
+	w.lose(tensorlog.Loss{Reason: "The folder could not be written (" + causeOf(err) + "), so statistics of that time are missing. Free some space."})
+}
+
+// causeOf leaves out the path, so that one reason covers all files.
+func causeOf(err error) string {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause.Err.Error()
+	}
+	return err.Error()
+}
+
+// Close writes what is left. It fails if any of that cannot be written.
+func (w *Writer) Close() error {
+	defer w.lock.Close()
+	w.release()
+	w.flush(true)
+	if w.log == nil {
+		return errors.Join(fmt.Errorf("%s could not be written, and lacks the end of the run", w.folder), w.values.close())
+	}
+	return errors.Join(w.values.close(), w.log.Close())
+}

@@ -1,0 +1,178 @@
+// Package tfdbg reads the events of TensorFlow's debug ops, which arrive on a stream or lie in a TF1 dump.
+package tfdbg
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/wire"
+)
+
+// A Kind is what an event holds.
+type Kind int
+
+// The kinds of event.
+const (
+	Other Kind = iota
+	MetadataEvent
+	GraphEvent
+	TensorEvent
+)
+
+// An Event refers to the bytes that it was parsed from.
+type Event struct {
+	Kind       Kind
+	TimeMicros int64
+	// Body is the metadata's JSON, or the graph_def field.
+	Body []byte
+
+	// WatchKey is "node:slot:debug op". It and the rest are for a TensorEvent.
+	WatchKey string
+	DType    program.DType
+	Shape    program.Shape
+	Content  []byte
+	// Placement is JSON with the device and the chunk's number.
+	Placement []byte
+
+	tensor []byte
+}
+
+// The fields that count.
+const (
+	eventTime      = 1<<3 | wire.Fixed64
+	eventGraph     = 4<<3 | wire.Len
+	eventSummary   = 5<<3 | wire.Len
+	eventLog       = 6<<3 | wire.Len
+	logMessage     = 2<<3 | wire.Len
+	summaryValue   = 1<<3 | wire.Len
+	valueName      = 7<<3 | wire.Len
+	valueTensor    = 8<<3 | wire.Len
+	valueMetadata  = 9<<3 | wire.Len
+	metadataPlugin = 1<<3 | wire.Len
+	pluginContent  = 2<<3 | wire.Len
+	tensorType     = 1<<3 | wire.Varint
+	tensorShape    = 2<<3 | wire.Len
+	tensorContent  = 4<<3 | wire.Len
+	tensorString   = 8<<3 | wire.Len
+)
+
+// ParseEvent copies no content. With an error it returns what came before the fault.
+func ParseEvent(message []byte) (event Event, err error) {
+	var parser wire.Parser
+	for f := parser.Fields(message); f.Next(); {
+		switch f.Tag {
+		case eventTime:
+			event.TimeMicros = int64(math.Float64frombits(f.Uint()))
+		case eventGraph:
+			event.Kind, event.Body = GraphEvent, f.Bytes()
+		case eventLog:
+			event.Kind, event.Body = MetadataEvent, wire.Find(f.Bytes(), logMessage)
+		case eventSummary:
+			event.Kind = TensorEvent
+			event.readValue(parser.Fields(wire.Find(f.Bytes(), summaryValue)))
+		}
+	}
+	return event, parser.Err()
+}
+
+func (e *Event) readValue(f wire.Fields) {
+	for f.Next() {
+		switch f.Tag {
+		case valueName:
+			e.WatchKey = f.Text()
+		case valueMetadata:
+			e.Placement = wire.Find(wire.Find(f.Bytes(), metadataPlugin), pluginContent)
+		case valueTensor:
+			e.tensor = f.Bytes()
+			e.readTensor(f.Message())
+		}
+	}
+}
+
+func (e *Event) readTensor(f wire.Fields) {
+	for e.Shape = (program.Shape{}); f.Next(); {
+		switch f.Tag {
+		case tensorType:
+			e.DType = program.DTypeOf(f.Int())
+		case tensorShape:
+			e.Shape = program.DecodeShape(f.Message())
+		case tensorContent:
+			e.Content = f.Bytes()
+		}
+	}
+}
+
+// Strings returns the elements of a string tensor.
+func (e *Event) Strings() (elements [][]byte) {
+	var parser wire.Parser
+	for f := parser.Fields(e.tensor); f.Next(); {
+		if f.Tag == tensorString {
+			elements = append(elements, f.Bytes())
+		}
+	}
+	return elements
+}
+
+// ParseWatchKey splits "node:slot:debug op".
+func ParseWatchKey(key string) (watch tensorlog.Watch, err error) {
+	colon := strings.LastIndexByte(key, ':')
+	if colon <= 0 {
+		return watch, errors.New("a tensor's name is not node:slot:op")
+	}
+	tensor := tensorlog.ParseTensor(0, "", key[:colon])
+	return tensorlog.Watch{Node: tensor.Node, Slot: tensor.Slot, DebugOp: key[colon+1:]}, nil
+}
+
+// A Chunk says which piece of a tensor or a graph an event is.
+type Chunk struct {
+	Index int `json:"chunkIndex"`
+	Count int `json:"numChunks"`
+}
+
+// Last reports whether no further piece follows.
+func (c Chunk) Last() bool { return c.Index >= c.Count-1 }
+
+// A Placement says where a tensor's event belongs.
+type Placement struct {
+	Device string `json:"device"`
+	Chunk
+}
+
+// ParsePlacement takes an empty text for a whole tensor on no device.
+func ParsePlacement(text []byte) (placement Placement, err error) {
+	if len(text) > 0 {
+		err = json.Unmarshal(text, &placement)
+	}
+	if placement.Count = max(placement.Count, 1); err != nil || placement.Index < 0 || placement.Index >= placement.Count {
+		return Placement{}, errors.New("a tensor's chunk has no valid number")
+	}
+	return placement, nil
+}
+
+// A GraphChunk is a piece of a GraphDef.
+type GraphChunk struct {
+	// Key is the same for all pieces of one graph.
+	Key, Device string
+	Chunk
+	Data []byte
+}
+
+// ParseGraphChunk reads "hash,device,micros|index|count|bytes".
+func ParseGraphChunk(body []byte) (GraphChunk, error) {
+	if parts := bytes.SplitN(body, []byte("|"), 4); len(parts) == 4 {
+		key := string(parts[0])
+		index, badIndex := strconv.Atoi(string(parts[1]))
+		count, badCount := strconv.Atoi(string(parts[2]))
+		first, last := strings.IndexByte(key, ','), strings.LastIndexByte(key, ',')
+		if badIndex == nil && badCount == nil && 0 <= index && index < count && first < last {
+			return GraphChunk{key, key[first+1 : last], Chunk{index, count}, parts[3]}, nil
+		}
+	}
+	return GraphChunk{}, errors.New("a graph's chunk has no valid prefix")
+}

@@ -1,0 +1,103 @@
+package tfdbg
+
+import (
+	"errors"
+	"math"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// The debug ops that send something other than the tensor.
+const (
+	nanCountOp = "DebugNanCount"
+	summaryOp  = "DebugNumericSummary"
+)
+
+// SendsContent reports whether a debug op's events hold the tensor itself.
+func SendsContent(debugOp string) bool { return debugOp != nanCountOp && debugOp != summaryOp }
+
+// ErrSize is the error for content that does not fit its tensor's type and shape.
+var ErrSize = errors.New("a tensor's content does not fit its shape")
+
+// ContentBytes returns the size of a tensor's content. It fails for strings, handles and impossible shapes.
+func ContentBytes(dtype program.DType, shape program.Shape) (int64, bool) {
+	size, sized := dtype.Size()
+	elements, known := shape.Elements()
+	bytes, fits := program.Multiply(size, elements)
+	return bytes, sized && known && fits
+}
+
+// Describe returns the Stats of a tensor that is whole.
+func Describe(debugOp string, dtype program.DType, shape program.Shape, content []byte) (tensorlog.Stats, error) {
+	stats := tensorlog.NoStats()
+	size, numeric := ContentBytes(dtype, shape)
+	switch {
+	case SendsContent(debugOp) && (!numeric || len(content) == 0 && size > 0): // The latter is a variable without a value.
+		stats.DType, stats.Shape = dtype, shape
+		stats.Elements, _ = shape.Elements()
+		return stats, nil
+	case !numeric || int64(len(content)) != size:
+		return stats, ErrSize
+	case SendsContent(debugOp):
+		scanner := tensorlog.NewScanner(dtype, shape)
+		scanner.Scan(content)
+		return scanner.Stats(), nil
+	}
+	numbers := program.AppendValues(nil, dtype, content[:min(size, 8*(summaryDims+program.MaxRank))])
+	if debugOp == summaryOp {
+		return fromSummary(numbers)
+	}
+	if len(numbers) != 1 {
+		return stats, ErrSize
+	}
+	if stats.NaN, stats.Health = int64(numbers[0]), tensorlog.NoNaN; stats.NaN > 0 {
+		stats.Health = tensorlog.Bad
+	}
+	return stats, nil
+}
+
+// The slots of DebugNumericSummary's vector.
+const (
+	summaryInitialized = iota
+	summaryElements
+	summaryNaN
+	summaryNegInf
+	summaryNegative
+	summaryZero
+	_
+	summaryPosInf
+	summaryMin
+	summaryMax
+	summaryMean
+	_
+	summaryType
+	_
+	summaryDims
+)
+
+func fromSummary(v []float64) (tensorlog.Stats, error) {
+	stats := tensorlog.NoStats()
+	if len(v) < summaryDims {
+		return stats, errors.New("a numeric summary is too short")
+	}
+	stats.DType, stats.Shape = program.DTypeOf(int64(v[summaryType])), ShapeOf(v[summaryDims:])
+	if v[summaryInitialized] == 0 {
+		return stats, nil
+	}
+	stats.Elements, stats.Negative, stats.Zero = int64(v[summaryElements]), int64(v[summaryNegative]), int64(v[summaryZero])
+	stats.SetCounts(int64(v[summaryNaN]), int64(v[summaryNegInf]), int64(v[summaryPosInf]))
+	if v[summaryMin] <= v[summaryMax] && !math.IsInf(v[summaryMin], 0) && !math.IsInf(v[summaryMax], 0) {
+		stats.Min, stats.Max, stats.Mean = v[summaryMin], v[summaryMax], v[summaryMean]
+	}
+	return stats, nil
+}
+
+// ShapeOf reads the dimensions in a summary's vector.
+func ShapeOf(dims []float64) program.Shape {
+	shape := make(program.Shape, len(dims))
+	for i, dim := range dims {
+		shape[i] = int64(dim)
+	}
+	return shape
+}

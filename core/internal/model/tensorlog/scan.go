@@ -1,0 +1,181 @@
+package tensorlog
+
+import (
+	"encoding/binary"
+	"math"
+	"sync"
+
+	"tfprof/core/internal/model/program"
+)
+
+// How many elements are widened at a time. They stay in the processor's first cache.
+const blockElements = 512
+
+// A Scanner computes Stats from a tensor's content, piece by piece.
+type Scanner struct {
+	dtype program.DType
+	shape program.Shape
+
+	elements, nan, negInf, posInf, negative, zero int64
+	low, high                                     float64
+	// The sum is kept scaled, so that that of finite numbers cannot overflow.
+	scaledSum float64
+}
+
+const sumScale = 0x1p-64
+
+// NewScanner takes a type that has a Size.
+func NewScanner(dtype program.DType, shape program.Shape) Scanner {
+	return Scanner{dtype: dtype, shape: shape, low: math.Inf(1), high: math.Inf(-1)}
+}
+
+// Scan takes whole little-endian elements.
+func (s *Scanner) Scan(content []byte) {
+	size, _ := s.dtype.Size()
+	for len(content) >= int(size) {
+		block := content[:min(len(content), blockElements*int(size))]
+		if s.dtype != program.Float32 || !s.addFiniteFloats(block) {
+			var values [blockElements]float64
+			s.add(AppendValues(values[:0], s.dtype, block))
+		}
+		content = content[len(block):]
+	}
+}
+
+// Stats describes all that was scanned.
+func (s *Scanner) Stats() Stats {
+	stats := NoStats()
+	stats.DType, stats.Shape, stats.Elements, stats.Negative, stats.Zero = s.dtype, s.shape, s.elements, s.negative, s.zero
+	stats.SetCounts(s.nan, s.negInf, s.posInf)
+	if finite := s.elements - s.nan - s.negInf - s.posInf; finite > 0 {
+		stats.Min, stats.Max = s.low+0, s.high+0 // Adding zero turns -0 into 0.
+		stats.Mean = min(max(s.scaledSum/float64(finite)/sumScale, stats.Min), stats.Max)
+	}
+	return stats
+}
+
+func (s *Scanner) add(values []float64) {
+	low, high, sum, negative, zero := s.low, s.high, 0.0, int64(0), int64(0)
+	for _, value := range values {
+		if value-value != 0 {
+			s.addNotFinite(value)
+			continue
+		}
+		if value < low {
+			low = value
+		}
+		if value > high {
+			high = value
+		}
+		sum, negative, zero = sum+value*sumScale, negative+oneIf(value < 0), zero+oneIf(value == 0)
+	}
+	s.low, s.high, s.scaledSum = low, high, s.scaledSum+sum
+	s.elements, s.negative, s.zero = s.elements+int64(len(values)), s.negative+negative, s.zero+zero
+}
+
+func (s *Scanner) addNotFinite(value float64) {
+	switch {
+	case value < 0:
+		s.negInf++
+	case value > 0:
+		s.posInf++
+	default:
+		s.nan++
+	}
+}
+
+// oneIf compiles to no branch, which random signs would mispredict.
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// addFiniteFloats is add for the usual case. It does nothing, and fails, if any float32 is not finite.
+func (s *Scanner) addFiniteFloats(block []byte) bool {
+	low, high, sum, negative, zero := float32(math.MaxFloat32), float32(-math.MaxFloat32), 0.0, int64(0), int64(0)
+	for rest := block; len(rest) >= 4; rest = rest[4:] {
+		bits := binary.LittleEndian.Uint32(rest)
+		value := math.Float32frombits(bits)
+		if value < low {
+			low = value
+		}
+		if value > high {
+			high = value
+		}
+		sum, negative, zero = sum+float64(value), negative+oneIf(bits > 1<<31), zero+oneIf(bits<<1 == 0)
+	}
+	if sum-sum != 0 {
+		return false
+	}
+	s.low, s.high, s.scaledSum = min(s.low, float64(low)), max(s.high, float64(high)), s.scaledSum+sum*sumScale
+	s.elements, s.negative, s.zero = s.elements+int64(len(block)/4), s.negative+negative, s.zero+zero
+	return true
+}
+
+var halves = sync.OnceValue(func() *[1 << 16]float32 {
+	table := new([1 << 16]float32)
+	for bits := range table {
+		table[bits] = float32(program.Float16.Widen(uint16(bits)))
+	}
+	return table
+})
+
+// AppendValues decodes elements of any type that has a Size. A complex number gives its magnitude.
+func AppendValues(values []float64, dtype program.DType, content []byte) []float64 {
+	size, _ := dtype.Size()
+	switch {
+	case dtype == program.Float16:
+		for table := halves(); len(content) >= 2; content = content[2:] {
+			values = append(values, float64(table[binary.LittleEndian.Uint16(content)]))
+		}
+	case dtype == program.BFloat16:
+		for ; len(content) >= 2; content = content[2:] {
+			values = append(values, float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(content))<<16)))
+		}
+	case dtype.IsNarrowFloat():
+		for _, bits := range content {
+			values = append(values, dtype.Widen(uint16(bits)))
+		}
+	case dtype == program.Complex64 || dtype == program.Complex128:
+		for ; len(content) >= int(size); content = content[size:] {
+			values = append(values, magnitude(dtype, content[:size]))
+		}
+	default:
+		return appendPlain(values, dtype, content)
+	}
+	return values
+}
+
+func appendPlain(values []float64, dtype program.DType, content []byte) []float64 {
+	plain, bits := dtype.Storage()
+	start := len(values)
+	values = program.AppendValues(values, plain, content)
+	if bits < 8 {
+		for i, value := range values[start:] {
+			if low := uint8(int(value)) << (8 - bits); plain == program.Int8 {
+				values[start+i] = float64(int8(low) >> (8 - bits))
+			} else {
+				values[start+i] = float64(low >> (8 - bits))
+			}
+		}
+	}
+	return values
+}
+
+func magnitude(dtype program.DType, element []byte) float64 {
+	part := program.Float32
+	if dtype == program.Complex128 {
+		part = program.Float64
+	}
+	var room [2]float64
+	parts := program.AppendValues(room[:0], part, element)
+	if math.IsNaN(parts[0]) || math.IsNaN(parts[1]) {
+		return math.NaN()
+	}
+	if math.IsInf(parts[0], 0) || math.IsInf(parts[1], 0) {
+		return math.Inf(1)
+	}
+	return min(math.Hypot(parts[0], parts[1]), math.MaxFloat64)
+}

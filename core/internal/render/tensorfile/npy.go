@@ -1,0 +1,61 @@
+// Package tensorfile writes tensors' values for NumPy, and for TensorFlow's own debugger.
+package tensorfile
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// WriteNPY writes a value in NumPy's format. A float that NumPy lacks becomes float32, exactly.
+func WriteNPY(destination io.Writer, value *tensorlog.Value) error {
+	content, err := value.Read()
+	if err != nil {
+		return err
+	}
+	dtype, bits := value.DType.Storage()
+	if dtype.IsNarrowFloat() && dtype != program.Float16 || bits < 8 {
+		dtype, content = program.Float32, asFloat32(value.DType, content)
+	}
+	var dims strings.Builder
+	for _, dim := range value.Shape {
+		fmt.Fprintf(&dims, "%d,", dim)
+	}
+	size, _ := dtype.Size()
+	header := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s)}", letterOf(dtype), size, dims.String())
+	const magic, alignment = "\x93NUMPY\x01\x00", 64
+	header += strings.Repeat(" ", alignment-1-(len(magic)+2+len(header))%alignment) + "\n"
+	if _, err := destination.Write(append(binary.LittleEndian.AppendUint16([]byte(magic), uint16(len(header))), header...)); err != nil {
+		return err
+	}
+	_, err = destination.Write(content)
+	return err
+}
+
+func letterOf(dtype program.DType) byte {
+	switch {
+	case dtype == program.Complex64 || dtype == program.Complex128:
+		return 'c'
+	case dtype == program.Bool:
+		return 'b'
+	case dtype.IsFloat():
+		return 'f'
+	case dtype.IsUnsigned():
+		return 'u'
+	}
+	return 'i'
+}
+
+func asFloat32(dtype program.DType, content []byte) []byte {
+	values := tensorlog.AppendValues(nil, dtype, content)
+	wide := make([]byte, 0, 4*len(values))
+	for _, value := range values {
+		wide = binary.LittleEndian.AppendUint32(wide, math.Float32bits(float32(value)))
+	}
+	return wide
+}

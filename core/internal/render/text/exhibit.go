@@ -1,0 +1,86 @@
+package text
+
+import (
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+)
+
+// Exhibits returns exhibits without a summary around them.
+func Exhibits(exhibits []breakdown.Exhibit, style Style) []byte {
+	p := page{Style: style}
+	p.exhibits(exhibits)
+	return p.b
+}
+
+func (p *page) exhibits(exhibits []breakdown.Exhibit) {
+	for _, exhibit := range exhibits {
+		if p.gap(); exhibit.Alarm {
+			p.line(bold+";"+red, exhibit.Title)
+		} else {
+			p.line(bold, exhibit.Title)
+		}
+		p.facts(p.wrapped(exhibit.Facts))
+		p.code(exhibit.Code)
+		if len(exhibit.Rows) > 0 && len(exhibit.Facts)+len(exhibit.Code) > 0 {
+			p.gap()
+		}
+		p.rows(exhibit.Rows, exhibit.Names)
+	}
+}
+
+// wrapped continues a long fact under the same label, which is written once.
+func (p *page) wrapped(facts []breakdown.Fact) (lines []breakdown.Fact) {
+	limit, labels := proseWidth, 0
+	if p.Width > 0 {
+		limit = min(limit, p.Width)
+	}
+	for _, fact := range facts {
+		labels = max(labels, widthOf(fact.Label))
+	}
+	limit -= len(indent) + labels + columnGap
+	for _, fact := range facts {
+		for i, word := range strings.Split(fact.Text, " ") {
+			if i > 0 && widthOf(lines[len(lines)-1].Text)+1+widthOf(word) <= limit {
+				lines[len(lines)-1].Text += " " + word
+			} else {
+				lines = append(lines, breakdown.Fact{Label: fact.Label, Text: word})
+			}
+		}
+	}
+	return lines
+}
+
+func (p *page) code(lines []breakdown.CodeLine) {
+	if len(lines) == 0 {
+		return
+	}
+	marks, numbers, texts := &column{}, &column{right: true}, &column{elastic: true, prose: true}
+	for _, line := range lines {
+		mark, color := "", dim
+		if line.Marked {
+			mark, color = ">", bold
+		}
+		marks.add(red, mark)
+		numbers.add(color, strconv.FormatInt(line.Number, 10))
+		texts.add(color, strings.ReplaceAll(line.Text, "\t", "    "))
+	}
+	p.gap()
+	p.grid(indent, grid{marks, numbers, texts})
+}
+
+func (p *page) rows(rows [][]string, names int) {
+	if len(rows) == 0 {
+		return
+	}
+	columns := make(grid, len(rows[0]))
+	for c := range columns {
+		columns[c] = &column{right: c >= names, elastic: c == 0}
+		columns[c].add(bold, rows[0][c])
+		for _, row := range rows[1:] {
+			columns[c].add(plain, row[c])
+		}
+	}
+	p.grid(indent, columns)
+}

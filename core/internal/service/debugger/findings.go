@@ -1,0 +1,63 @@
+package debugger
+
+import (
+	"time"
+
+	"tfprof/core/internal/model/tensorlog"
+)
+
+const (
+	// How many ops of a job's first bad run have their values kept, of those with no bad input.
+	mostOrigins = 8
+	// How long a finding waits for the rest of its run, if that may move the blame.
+	settleTime = time.Second
+)
+
+// complete logs a sample, and returns where the job must stop, if it must.
+func (s *stream) complete(t *tensor, sample *tensorlog.Sample) *stop {
+	s.log(sample)
+	first := false
+	if sample.Health == tensorlog.Bad {
+		first = s.noteBad(t, sample)
+	}
+	return s.stopAt(t, sample, first)
+}
+
+// noteBad reports whether a sample is the first to be bad in its job.
+func (l *Listener) noteBad(t *tensor, sample *tensorlog.Sample) (first bool) {
+	turned, isOrigin := l.analysis.Turned(sample.Job)
+	if !turned {
+		return false
+	}
+	job := l.jobs.byID(sample.Job)
+	if job.turnedAt.IsZero() {
+		job.turnedAt = time.Now()
+	}
+	if !isOrigin || job.origins >= mostOrigins {
+		return false
+	}
+	job.origins++
+	l.store.Alarm()
+	l.saveEvidence(t, sample)
+	if !l.analysis.Find(job.ID).Provisional {
+		l.settle(job)
+	}
+	return job.origins == 1
+}
+
+// settle shows a job's finding if it is new, once the folder has it too.
+func (l *Listener) settle(job *job) {
+	if job.turnedAt.IsZero() {
+		return
+	}
+	job.turnedAt = time.Time{}
+	if finding := l.analysis.Find(job.ID); finding.Tensor != job.shown {
+		exhibit := finding.Exhibit()
+		if job.shown != (tensorlog.Tensor{}) {
+			exhibit.Title += " (upstream of the one shown before)"
+		}
+		job.shown = finding.Tensor
+		l.store.Flush()
+		l.options.Show(exhibit)
+	}
+}

@@ -1,0 +1,83 @@
+package debugger
+
+import (
+	"errors"
+
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/proto/tfpb"
+)
+
+// What unfinished graphs may take: in all streams together, and in one.
+const (
+	mostGraphBytes = 512 << 20
+	mostGraphs     = 256
+)
+
+type arrivingGraph struct {
+	next int
+	data []byte
+}
+
+func (s *stream) addGraphChunk(event *tfdbg.Event) error {
+	// A chunk that does not say is taken for the last: a reply too many does less harm than one too few.
+	chunk, err := tfdbg.ParseGraphChunk(event.Body)
+	if chunk.Last() {
+		s.answer = new(tfpb.EventReply)
+	}
+	if err != nil {
+		return err
+	}
+	var whole []byte
+	if s.locked(func() { whole, err = s.joinGraph(chunk) }); err != nil || !chunk.Last() {
+		return err
+	}
+	graph, err := tfdbg.ParseGraph(chunk.Device, whole)
+	if err != nil {
+		return errors.New("a graph was malformed")
+	}
+	s.locked(func() {
+		if s.early = append(s.early, graph); s.job != nil {
+			s.logGraphs(s.job.ID)
+		} else if len(s.early) > mostGraphs {
+			s.logGraphs(0)
+		}
+		watches := make([]*watch, len(graph.Watches))
+		for i := range watches {
+			watches[i] = s.control.learn(graph.Watches[i])
+		}
+		s.state(watches)
+	})
+	return nil
+}
+
+// joinGraph returns the whole graph at its last chunk.
+func (s *stream) joinGraph(chunk tfdbg.GraphChunk) ([]byte, error) {
+	if chunk.Count == 1 {
+		return chunk.Data, nil
+	}
+	graph := s.graphs[chunk.Key]
+	if graph == nil && chunk.Index == 0 && len(s.graphs) < mostGraphs {
+		graph = new(arrivingGraph)
+		s.graphs[chunk.Key] = graph
+	}
+	if graph == nil || graph.next != chunk.Index {
+		s.forgetGraph(chunk.Key)
+		return nil, errors.New("a chunk of a graph came without the one before it")
+	}
+	if s.graphBytes+int64(len(chunk.Data)) > mostGraphBytes {
+		s.forgetGraph(chunk.Key)
+		return nil, errors.New("unfinished graphs took more than 512 MiB")
+	}
+	s.graphBytes += int64(len(chunk.Data))
+	if graph.next, graph.data = graph.next+1, append(graph.data, chunk.Data...); chunk.Last() {
+		s.forgetGraph(chunk.Key)
+	}
+	return graph.data, nil
+}
+
+func (s *stream) forgetGraph(key string) {
+	if graph := s.graphs[key]; graph != nil {
+		s.graphBytes -= int64(len(graph.data))
+		delete(s.graphs, key)
+	}
+}

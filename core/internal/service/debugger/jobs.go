@@ -1,0 +1,138 @@
+package debugger
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"tfprof/core/internal/analysis/numerics"
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+type job struct {
+	tensorlog.Job
+	numbering tfdbg.Numbering
+	// sessionRun and executorSteps are the latest that the job gave, the latter by signature.
+	sessionRun    int64
+	executorSteps map[string]int64
+	// streams counts the open streams that said they are this job's.
+	streams int
+
+	// shown is the tensor of the finding that was shown last.
+	shown tensorlog.Tensor
+	// turnedAt is when a tensor turned bad since then, or zero.
+	turnedAt time.Time
+	origins  int
+}
+
+// jobs tells the jobs apart. Each run has a stream of its own, and nothing but the URL's
+// path and the counters in the metadata says whose it is.
+type jobs struct {
+	all []*job
+	// recent are the latest runs of all jobs, oldest first.
+	recent []*tensorlog.Run
+}
+
+const recentRuns = 256
+
+func (j *jobs) add(entry tensorlog.Job) *job {
+	j.all = append(j.all, &job{Job: entry, sessionRun: tensorlog.Unknown, executorSteps: map[string]int64{}})
+	return j.all[len(j.all)-1]
+}
+
+func (j *jobs) byID(id tensorlog.JobID) *job {
+	for _, job := range slices.Backward(j.all) {
+		if job.ID == id {
+			return job
+		}
+	}
+	return j.add(tensorlog.Job{ID: id})
+}
+
+func (j *jobs) resume(entry tensorlog.Entry) {
+	switch entry := entry.(type) {
+	case *tensorlog.Job:
+		j.byID(entry.ID).Job = *entry
+	case *tensorlog.Run:
+		job := j.byID(entry.Job)
+		if job.numbering.Skip(entry); entry.Metadata != "" {
+			metadata, _ := tfdbg.ParseMetadata([]byte(entry.Metadata)) // It was told when it arrived.
+			job.advance(&metadata)
+		}
+	}
+}
+
+func (j *job) advance(metadata *tfdbg.Metadata) {
+	j.sessionRun, j.executorSteps[metadata.Signature()] = metadata.SessionRun, metadata.ExecutorStep
+}
+
+// distance says how badly a run fits a job, and is false if it cannot be the job's.
+func (j *job) distance(metadata *tfdbg.Metadata) (int64, bool) {
+	last, known := j.executorSteps[metadata.Signature()]
+	switch {
+	case metadata.ExecutorStep < 0:
+		return 0, true
+	case known:
+		return metadata.ExecutorStep - last, metadata.ExecutorStep > last
+	}
+	// A distributed session has no count of its own, and repeats the executor's.
+	return math.MaxInt32, metadata.SessionRun > j.sessionRun || metadata.SessionRun == metadata.ExecutorStep
+}
+
+// jobOf returns the job whose counters a run continues, or a new one. own is the stream's so far.
+func (l *Listener) jobOf(metadata *tfdbg.Metadata, host string, own *job) *job {
+	var best *job
+	least := int64(math.MaxInt64)
+	for _, job := range l.jobs.all {
+		if job.Name != metadata.Path || job.Host != host || len(job.executorSteps) == 0 || job.streams > 0 && job != own {
+			continue
+		}
+		if distance, fits := job.distance(metadata); fits && distance <= least {
+			if distance == 1 && least == 1 && best.ID != job.ID && l.jobs.overlap(best.ID, job.ID) {
+				l.log(&tensorlog.Loss{Reason: "Jobs that look alike ran at the same time, and their steps may be mixed up. Name each in its URL, as in grpc://HOST:PORT/name."})
+			}
+			best, least = job, distance
+		}
+	}
+	if best == nil {
+		return l.newJob(metadata.Path, host)
+	}
+	return best
+}
+
+// overlap reports whether an earlier job ran after a later one had begun, or might have.
+func (j *jobs) overlap(earlier, later tensorlog.JobID) bool {
+	begun := slices.IndexFunc(j.recent, func(run *tensorlog.Run) bool { return run.Job == later })
+	return begun >= 0 && slices.ContainsFunc(j.recent[begun:], func(run *tensorlog.Run) bool { return run.Job == earlier })
+}
+
+func (l *Listener) newJob(name, host string) *job {
+	id := tensorlog.JobID(1)
+	for _, job := range l.jobs.all {
+		id = max(id, job.ID+1)
+	}
+	job := l.jobs.add(tensorlog.Job{ID: id, Name: name, Host: host})
+	l.log(&job.Job)
+	l.options.Tell(numerics.JobLabel(job.Job) + " has connected from " + host)
+	return job
+}
+
+func (l *Listener) startRun(job *job, run *tensorlog.Run) {
+	l.settle(job)
+	l.jobs.recent = append(l.jobs.recent[max(len(l.jobs.recent)+1-recentRuns, 0):], run)
+	l.log(run)
+	l.store.Flush()
+}
+
+// runAt places what a worker sends: it gets no metadata, so only the time tells. It may return nil.
+func (j *jobs) runAt(timeMicros int64) (found *tensorlog.Run) {
+	for _, run := range slices.Backward(j.recent) {
+		if run.Metadata != "" {
+			if found = run; run.TimeMicros <= timeMicros {
+				break
+			}
+		}
+	}
+	return found
+}

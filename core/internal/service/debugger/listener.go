@@ -1,0 +1,218 @@
+// Package debugger is TensorFlow's EventListener. A job blocks on it and dies with its errors,
+// so whatever goes wrong here drops data and is told, and no call ever fails.
+package debugger
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/numerics"
+	"tfprof/core/internal/load/debugstore"
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/proto/tfpb"
+	"tfprof/proto/tfrpc"
+)
+
+// Options configure a Listener.
+type Options struct {
+	Folder string
+	// BudgetBytes bounds the folder, and MemoryBytes the recent values that are held in case a NaN follows.
+	BudgetBytes, MemoryBytes int64
+	// Watch names the tensors to look at, if not all. Keep names those whose values are stored.
+	Watch, Keep, Ignore tensorlog.Patterns
+	// Show gets findings and stops, and Tell all other news. Neither may block.
+	Show func(breakdown.Exhibit)
+	Tell func(string)
+}
+
+// A Listener serves any number of jobs into one folder.
+type Listener struct {
+	options Options
+
+	// mu guards all below, and is never held while waiting for a job or the user.
+	mu       sync.Mutex
+	store    *debugstore.Writer
+	analysis *numerics.Analysis
+	jobs     jobs
+	tensors  map[tensorlog.Tensor]*tensor
+	recent   recentValues
+	control  control
+	// batch numbers the calls of SendTracebacks.
+	batch int64
+	// graphBytes is what unfinished graphs take, in all streams.
+	graphBytes int64
+}
+
+// Open goes on from whatever an earlier listener left in the folder.
+func Open(options Options) (*Listener, error) {
+	l := &Listener{
+		options: options, analysis: numerics.New(numerics.Options{}), tensors: map[tensorlog.Tensor]*tensor{},
+		recent: recentValues{limit: options.MemoryBytes}, control: newControl(options.Watch),
+	}
+	var err error
+	if l.store, err = debugstore.Create(options.Folder, options.BudgetBytes, l.resume, options.Tell); err != nil {
+		return nil, err
+	}
+	for _, job := range l.jobs.all {
+		if finding := l.analysis.Find(job.ID); finding != nil {
+			job.shown, job.origins = finding.Tensor, mostOrigins
+		}
+	}
+	if len(l.jobs.all) > 0 {
+		options.Tell(options.Folder + " has earlier jobs, to which this adds")
+	}
+	for _, pattern := range options.Ignore {
+		l.log(&tensorlog.Ignore{Pattern: pattern.Text})
+	}
+	l.store.Flush()
+	return l, nil
+}
+
+func (l *Listener) resume(entry tensorlog.Entry) {
+	l.analysis.Add(entry)
+	switch entry := entry.(type) {
+	case *tensorlog.Job, *tensorlog.Run:
+		l.jobs.resume(entry)
+	case *tensorlog.Stack:
+		l.batch = max(l.batch, entry.Batch)
+	case *tensorlog.Watch:
+		l.control.learn(*entry).stated = true
+	}
+}
+
+func (l *Listener) log(entry tensorlog.Entry) {
+	l.analysis.Add(entry)
+	l.store.Add(entry)
+}
+
+// locked runs work under the lock, which a panic gives back too.
+func (l *Listener) locked(work func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	work()
+}
+
+// drop counts something that arrived and could not be used.
+func (l *Listener) drop(cause error, blind bool) {
+	if cause != nil {
+		l.locked(func() {
+			l.log(&tensorlog.Loss{Reason: "Data was dropped: " + cause.Error() + ".", Count: 1, Blind: blind})
+		})
+	}
+}
+
+const (
+	flushInterval = 250 * time.Millisecond
+	// How long a run may take to end when the listener does.
+	grace = 2 * time.Second
+	// A window of two chunks keeps a job sending while one is scanned.
+	windowBytes = 8 << 20
+)
+
+// Serve answers calls until ctx ends, and then lets every stopped job go on.
+func (l *Listener) Serve(ctx context.Context, socket net.Listener) error {
+	server := rpc.NewServer(grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(windowBytes), grpc.ReadBufferSize(256<<10))
+	server.RegisterService(l.service(), nil)
+	defer context.AfterFunc(ctx, l.detach)()
+	served, ticker := rpc.Go(func() error { return rpc.Serve(ctx, server, socket, grace) }), time.NewTicker(flushInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case err := <-served:
+			return err
+		case <-ticker.C:
+			l.drop(rpc.Safely(l.tick), false)
+		}
+	}
+}
+
+func (l *Listener) tick() error {
+	l.locked(func() {
+		l.store.Flush()
+		for _, job := range l.jobs.all {
+			if time.Since(job.turnedAt) > settleTime {
+				l.settle(job)
+			}
+		}
+	})
+	return nil
+}
+
+// Close saves all. Serve must have returned.
+func (l *Listener) Close() (err error) {
+	l.locked(func() { err = l.store.Close() })
+	return err
+}
+
+// service takes every message raw, since gRPC would fail a call whose message it cannot decode.
+func (l *Listener) service() *grpc.ServiceDesc {
+	return &grpc.ServiceDesc{
+		ServiceName: tfrpc.EventListener_ServiceDesc.ServiceName,
+		Methods: []grpc.MethodDesc{
+			{MethodName: "SendTracebacks", Handler: l.unary(l.addTracebacks)},
+			{MethodName: "SendSourceFiles", Handler: l.unary(l.addSources)},
+		},
+		Streams: []grpc.StreamDesc{{
+			StreamName: "SendEvents", ServerStreams: true, ClientStreams: true,
+			Handler: func(_ any, call grpc.ServerStream) error { return newStream(l, call).run() },
+		}},
+	}
+}
+
+func (l *Listener) unary(add func(message []byte) error) grpc.MethodHandler {
+	return func(_ any, _ context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		var message rpc.Raw
+		if err := receive(&message); err != nil {
+			return nil, err
+		}
+		defer message.Free()
+		l.drop(rpc.Safely(func() error { return add(message.Buffers.Materialize()) }), false)
+		return new(tfpb.EventReply), nil
+	}
+}
+
+func (l *Listener) addTracebacks(message []byte) error {
+	stacks, err := tfdbg.ParseTracebacks(message)
+	if err != nil {
+		return errors.New("tracebacks were malformed")
+	}
+	l.locked(func() {
+		l.batch++
+		for _, stack := range stacks {
+			stack.Batch = l.batch
+			l.log(stack)
+		}
+		l.store.Flush()
+	})
+	return nil
+}
+
+func (l *Listener) addSources(message []byte) error {
+	sources, err := tfdbg.ParseSources(message)
+	if err != nil {
+		return errors.New("source files were malformed")
+	}
+	l.locked(func() {
+		for _, source := range sources {
+			l.log(source)
+		}
+		l.store.Flush()
+	})
+	return nil
+}
+
+func hostOf(ctx context.Context) (host string) {
+	if caller, known := peer.FromContext(ctx); known {
+		host, _, _ = net.SplitHostPort(caller.Addr.String()) // An address without a port has no host to tell.
+	}
+	return host
+}

@@ -1,0 +1,71 @@
+package debugger
+
+import (
+	"encoding/json"
+	"errors"
+
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// scriptNode is the string tensor through which python/tfprof/debug.py describes a TF2 job, which
+// sends no graph and no metadata. On the tensors' own stream, it stays in order with them.
+const scriptNode = "_tfprof"
+
+// A scriptLine is one element of that tensor, in JSON, and sets one field.
+type scriptLine struct {
+	// Job starts a job of that name.
+	Job *string
+	Run *struct {
+		Step    int64
+		Counted bool
+	}
+	Node *struct {
+		Graph, Name, Op string
+		Inputs          []string
+	}
+	Stack   *tensorlog.Stack
+	Source  *tensorlog.Source
+	Warning string
+}
+
+func (s *stream) addScript(event *tfdbg.Event) error {
+	for _, element := range event.Strings() {
+		var line scriptLine
+		if json.Unmarshal(element, &line) != nil {
+			return errors.New("a message of tfprof.debug was malformed; use the same release in the job and here")
+		}
+		s.locked(func() { s.follow(&line, event.TimeMicros) })
+	}
+	return nil
+}
+
+func (s *stream) follow(line *scriptLine, timeMicros int64) {
+	if line.Job != nil || s.job == nil {
+		name := ""
+		if line.Job != nil {
+			name = *line.Job
+		}
+		s.join(s.newJob(name, s.host))
+		s.current = &tensorlog.Run{Job: s.job.ID, Moment: tensorlog.Moment{Step: tensorlog.Unknown}}
+	}
+	switch id := s.job.ID; {
+	case line.Run != nil:
+		s.current = s.job.numbering.Next(id, new(tfdbg.Metadata), timeMicros)
+		s.current.Step, s.current.Counted = max(line.Run.Step, tensorlog.Unknown), line.Run.Counted
+		s.startRun(s.job, s.current)
+	case line.Node != nil:
+		node := &tensorlog.Node{Job: id, Graph: line.Node.Graph, Name: line.Node.Name, Op: line.Node.Op}
+		for _, input := range line.Node.Inputs {
+			node.Inputs = append(node.Inputs, tensorlog.ParseTensor(id, node.Graph, input))
+		}
+		s.log(node)
+	case line.Stack != nil:
+		line.Stack.Job, line.Stack.Batch = id, 0
+		s.log(line.Stack)
+	case line.Source != nil:
+		s.log(line.Source)
+	case line.Warning != "":
+		s.log(&tensorlog.Loss{Reason: line.Warning[:min(len(line.Warning), mostNameBytes)], Blind: true})
+	}
+}

@@ -1,0 +1,197 @@
+package debugger
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/proto/tfpb"
+)
+
+// A stream is one call of SendEvents. Only its own goroutine uses it.
+type stream struct {
+	*Listener
+	call grpc.ServerStream
+	host string
+
+	// job and current are nil until the stream says whose it is, which a worker's never does.
+	job     *job
+	current *tensorlog.Run
+	// stray is the run of tensors that belong to none.
+	stray *tensorlog.Run
+	// early are graphs that came before their job was known.
+	early []*tfdbg.Graph
+
+	graphs     map[string]*arrivingGraph
+	arriving   map[chunkKey]*arrivingTensor
+	placements map[string]tfdbg.Placement
+	// waits has the watch keys that were made READ_WRITE, after whose tensors the job waits.
+	waits map[string]tensorlog.Watch
+	// answer is what the job waits for, or nil.
+	answer *tfpb.EventReply
+}
+
+func newStream(l *Listener, call grpc.ServerStream) *stream {
+	return &stream{
+		Listener: l, call: call, host: hostOf(call.Context()), graphs: map[string]*arrivingGraph{},
+		arriving: map[chunkKey]*arrivingTensor{}, placements: map[string]tfdbg.Placement{}, waits: map[string]tensorlog.Watch{},
+	}
+}
+
+// Buffers of a chunk's size serve all streams.
+var buffers sync.Pool
+
+const mostPooledBytes = 8 << 20
+
+func (s *stream) run() error {
+	defer s.locked(s.end)
+	for {
+		var message rpc.Raw
+		if err := s.call.RecvMsg(&message); errors.Is(err, io.EOF) {
+			return s.disarm()
+		} else if err != nil {
+			return err
+		}
+		s.answer = nil
+		s.drop(rpc.Safely(func() error { return s.receive(&message) }), true)
+		if s.answer == nil {
+			continue
+		}
+		if err := s.call.SendMsg(s.answer); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *stream) receive(message *rpc.Raw) error {
+	defer message.Free()
+	if len(message.Buffers) == 1 {
+		return s.handle(message.Buffers[0].ReadOnlyData())
+	}
+	buffer, _ := buffers.Get().(*[]byte)
+	if buffer == nil {
+		buffer = new([]byte)
+	}
+	*buffer = slices.Grow((*buffer)[:0], message.Buffers.Len())[:message.Buffers.Len()]
+	if message.Buffers.CopyTo(*buffer); cap(*buffer) <= mostPooledBytes {
+		defer buffers.Put(buffer)
+	}
+	message.Free()
+	return s.handle(*buffer)
+}
+
+var errMalformed = errors.New("an event was malformed")
+
+// handle settles whether the job waits before it does anything that can fail.
+func (s *stream) handle(message []byte) error {
+	event, err := tfdbg.ParseEvent(message)
+	switch {
+	case event.Kind == tfdbg.MetadataEvent:
+		s.answer = new(tfpb.EventReply)
+		s.addMetadata(&event)
+	case event.Kind == tfdbg.GraphEvent:
+		s.drop(s.addGraphChunk(&event), false)
+	case event.Kind == tfdbg.TensorEvent:
+		placement, unplaced := s.place(&event)
+		if _, waits := s.waits[event.WatchKey]; waits && placement.Last() {
+			s.answer = new(tfpb.EventReply)
+		}
+		if err != nil {
+			return errMalformed
+		} else if unplaced != nil {
+			return unplaced
+		}
+		return s.addTensorChunk(&event, placement)
+	case err != nil:
+		return errMalformed
+	default:
+		s.drop(errors.New("an event was of an unknown kind"), false)
+	}
+	return nil
+}
+
+const mostPlacements = 1024
+
+// place spares most events a parse of JSON: few of the texts differ.
+func (s *stream) place(event *tfdbg.Event) (tfdbg.Placement, error) {
+	if placement, known := s.placements[string(event.Placement)]; known {
+		return placement, nil
+	}
+	placement, err := tfdbg.ParsePlacement(event.Placement)
+	if err == nil && len(s.placements) < mostPlacements && len(event.Placement) < mostNameBytes {
+		s.placements[string(event.Placement)] = placement
+	}
+	return placement, err
+}
+
+func (s *stream) addMetadata(event *tfdbg.Event) {
+	metadata, err := tfdbg.ParseMetadata(event.Body)
+	s.drop(err, false)
+	var stop *stop
+	s.locked(func() {
+		s.join(s.jobOf(&metadata, s.host, s.job))
+		s.job.advance(&metadata)
+		s.current = s.job.numbering.Next(s.job.ID, &metadata, event.TimeMicros)
+		s.current.Metadata = strings.ToValidUTF8(string(event.Body), "?")
+		s.startRun(s.job, s.current)
+		stop = s.stopBeforeRun(s.job, s.current)
+	})
+	s.await(stop)
+	s.locked(func() { s.state(s.control.watches) })
+}
+
+func (s *stream) join(job *job) {
+	if s.job != nil {
+		s.job.streams--
+	}
+	s.job = job
+	job.streams++
+	s.logGraphs(job.ID)
+}
+
+func (s *stream) logGraphs(job tensorlog.JobID) {
+	for _, graph := range s.early {
+		graph.Log(job, s.log)
+	}
+	s.early = nil
+}
+
+// runOf returns the run that something sent at a time belongs to.
+func (s *stream) runOf(timeMicros int64) *tensorlog.Run {
+	run := s.current
+	if run == nil {
+		run = s.jobs.runAt(timeMicros)
+	}
+	if run == nil {
+		if s.stray == nil {
+			s.stray = &tensorlog.Run{Job: s.newJob("", s.host).ID, Moment: tensorlog.Moment{Step: tensorlog.Unknown}}
+		}
+		run = s.stray
+	}
+	s.logGraphs(run.Job)
+	return run
+}
+
+func (s *stream) end() {
+	for key := range s.arriving {
+		s.abandon(key)
+		s.log(&tensorlog.Loss{Reason: "A stream ended in the middle of a tensor, which is left out.", Count: 1, Blind: true})
+	}
+	for key := range s.graphs {
+		s.forgetGraph(key)
+		s.log(&tensorlog.Loss{Reason: "A stream ended in the middle of a graph, which is left out.", Count: 1})
+	}
+	s.logGraphs(0)
+	if s.job != nil {
+		s.job.streams--
+		s.settle(s.job)
+	}
+	s.store.Flush()
+}

@@ -1,0 +1,202 @@
+package debugger
+
+import (
+	"errors"
+	"strings"
+
+	"tfprof/core/internal/load/debugstore"
+	"tfprof/core/internal/load/tfdbg"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// The limits on what a job can make the listener remember.
+const (
+	mostTensors   = 1 << 20
+	mostNameBytes = 16 << 10
+	mostArriving  = 1024
+)
+
+// A tensor is what the listener knows of one beside the analysis.
+type tensor struct {
+	tensorlog.Tensor
+	keep bool
+	// watched and breaks hold for one version of the control's rules.
+	watched, breaks bool
+	version         int
+	recentValue
+}
+
+type chunkKey struct {
+	device, watchKey string
+	timeMicros       int64
+}
+
+// An arrivingTensor is scanned chunk by chunk, so its size costs no memory.
+type arrivingTensor struct {
+	// tensor is nil where the chunks are of no use.
+	tensor  *tensor
+	sample  tensorlog.Sample
+	scanner tensorlog.Scanner
+	next    int
+	// size is the whole content's. It is zero for strings.
+	size, received int64
+	// content is nil unless recentValues has room.
+	content []byte
+	kept    *debugstore.ValueWriter
+}
+
+func (s *stream) addTensorChunk(event *tfdbg.Event, placement tfdbg.Placement) error {
+	watch, err := tfdbg.ParseWatchKey(event.WatchKey)
+	switch {
+	case err != nil:
+		return err
+	case watch.Node == scriptNode:
+		return s.addScript(event)
+	case len(event.WatchKey)+len(placement.Device) > mostNameBytes || len(event.Shape) > program.MaxRank:
+		return errors.New("a tensor's name or shape was too long")
+	case placement.Count > 1:
+		return s.addPiece(event, watch, placement)
+	}
+	stats, err := tfdbg.Describe(watch.DebugOp, event.DType, event.Shape, event.Content)
+	if err != nil {
+		return err
+	}
+	var stop *stop
+	s.locked(func() {
+		sample := tensorlog.Sample{Stats: stats}
+		var t *tensor
+		if t, err = s.identify(event, watch, placement, &sample); t == nil {
+			return
+		}
+		if stats.Health != tensorlog.Unchecked && tfdbg.SendsContent(watch.DebugOp) {
+			s.holdWhole(t, &sample, event.Content)
+		}
+		stop = s.complete(t, &sample)
+	})
+	s.await(stop)
+	return err
+}
+
+// identify names and dates a sample. It returns nil for a tensor that is not watched.
+func (s *stream) identify(event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement, sample *tensorlog.Sample) (*tensor, error) {
+	run := s.runOf(event.TimeMicros)
+	name := tensorlog.Tensor{Job: run.Job, Graph: placement.Device, Node: watch.Node, Slot: watch.Slot}
+	t := s.tensors[name]
+	if t == nil {
+		if len(s.tensors) >= mostTensors {
+			return nil, errors.New("there were more than 1,048,576 tensors")
+		}
+		name.Node = strings.Clone(name.Node)
+		t = &tensor{Tensor: name, keep: s.options.Keep.Match(name)}
+		if s.tensors[name] = t; run.Metadata != "" { // Its graph may have gone to an earlier listener.
+			s.control.learn(tensorlog.Watch{Node: name.Node, Slot: name.Slot, DebugOp: strings.Clone(watch.DebugOp)})
+		}
+	}
+	if t.version != s.control.version {
+		t.watched, t.breaks, t.version = s.control.isWatched(t.Tensor), s.control.breaks.Match(t.Tensor), s.control.version
+	}
+	if !t.watched {
+		return nil, nil
+	}
+	sample.Tensor, sample.Moment, sample.TimeMicros = t.Tensor, run.Moment, event.TimeMicros
+	return t, nil
+}
+
+var errMissingChunk = errors.New("a chunk of a tensor was missing")
+
+func (s *stream) addPiece(event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement) (err error) {
+	key := chunkKey{placement.Device, strings.Clone(event.WatchKey), event.TimeMicros}
+	if s.arriving[key] == nil {
+		if s.locked(func() { err = s.begin(key, event, watch, placement) }); s.arriving[key] == nil {
+			return err
+		}
+	}
+	arriving := s.arriving[key]
+	if arriving.tensor != nil {
+		err = arriving.add(event, placement.Chunk)
+	}
+	var stop *stop
+	s.locked(func() {
+		if err != nil { // The other chunks pass in silence, so that a tensor is counted once.
+			s.abandon(key)
+			s.arriving[key] = new(arrivingTensor)
+		} else if placement.Last() && arriving.tensor != nil {
+			stop = s.finish(arriving)
+		}
+		if placement.Last() {
+			delete(s.arriving, key)
+		}
+	})
+	s.await(stop)
+	return err
+}
+
+func (s *stream) begin(key chunkKey, event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement) (err error) {
+	if len(s.arriving) >= mostArriving {
+		s.abandonOldest()
+	}
+	a := new(arrivingTensor)
+	s.arriving[key] = a
+	if !tfdbg.SendsContent(watch.DebugOp) {
+		return tfdbg.ErrSize
+	}
+	if a.tensor, err = s.identify(event, watch, placement, &a.sample); a.tensor == nil {
+		return err
+	}
+	a.sample.Stats, _ = tfdbg.Describe(watch.DebugOp, event.DType, event.Shape, nil) // Without content it cannot fail.
+	if size, numeric := tfdbg.ContentBytes(event.DType, event.Shape); numeric {
+		a.size, a.scanner = size, tensorlog.NewScanner(event.DType, event.Shape)
+		if a.content = s.recent.reserve(a.tensor, size); a.tensor.keep {
+			a.kept = s.store.NewValue(a.sample.Value(), size, debugstore.Asked)
+		}
+	}
+	return nil
+}
+
+func (a *arrivingTensor) add(event *tfdbg.Event, chunk tfdbg.Chunk) error {
+	if chunk.Index != a.next {
+		return errMissingChunk
+	}
+	if a.next++; a.size == 0 {
+		return nil
+	}
+	element, _ := a.sample.DType.Size()
+	a.received += int64(len(event.Content))
+	if int64(len(event.Content))%element != 0 || a.received > a.size || chunk.Last() && a.received < a.size {
+		return tfdbg.ErrSize
+	}
+	a.scanner.Scan(event.Content)
+	a.kept.Write(event.Content)
+	if a.content != nil {
+		a.content = append(a.content, event.Content...)
+	}
+	return nil
+}
+
+func (s *stream) finish(a *arrivingTensor) *stop {
+	if a.size > 0 {
+		a.sample.Stats = a.scanner.Stats()
+	}
+	if a.kept.Finish(); a.content != nil {
+		s.recent.hold(a.tensor, &a.sample, a.content)
+		a.tensor.saved = a.kept != nil
+	}
+	return s.complete(a.tensor, &a.sample)
+}
+
+func (s *stream) abandon(key chunkKey) {
+	s.recent.used -= int64(cap(s.arriving[key].content))
+	delete(s.arriving, key)
+}
+
+func (s *stream) abandonOldest() {
+	var oldest *chunkKey
+	for key := range s.arriving {
+		if oldest == nil || key.timeMicros < oldest.timeMicros {
+			oldest = &key
+		}
+	}
+	s.abandon(*oldest)
+	s.log(&tensorlog.Loss{Reason: "Data was dropped: more than 1,024 tensors were unfinished at once.", Count: 1, Blind: true})
+}

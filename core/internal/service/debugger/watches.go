@@ -1,0 +1,113 @@
+package debugger
+
+import (
+	"slices"
+	"strconv"
+
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/proto/tfpb"
+)
+
+// A watch is a debug op in some job. Its state lives there and cannot be read, so once it may
+// differ from the default it is stated again before every run.
+type watch struct {
+	tensorlog.Watch
+	key    string
+	stated bool
+	// on holds for one version of the rules.
+	on      bool
+	version int
+}
+
+type rule struct {
+	patterns tensorlog.Patterns
+	on       bool
+}
+
+func (c *control) learn(learned tensorlog.Watch) *watch {
+	key := learned.Node + ":" + strconv.FormatInt(learned.Slot, 10) + ":" + learned.DebugOp
+	w := c.byKey[key]
+	if w == nil {
+		w = &watch{Watch: learned, key: key}
+		c.byKey[key], c.watches = w, append(c.watches, w)
+	}
+	w.Gated = w.Gated || learned.Gated
+	return w
+}
+
+// isWatched lets a breakpoint decide, and else the latest rule that matches.
+func (c *control) isWatched(tensor tensorlog.Tensor) bool {
+	if c.breaks.Match(tensor) {
+		return true
+	}
+	for _, rule := range slices.Backward(c.rules) {
+		if rule.patterns.Match(tensor) {
+			return rule.on
+		}
+	}
+	return c.watchesAll
+}
+
+// Watch turns tensors on or off. Gated ops follow from the next run on; others send regardless.
+func (l *Listener) Watch(patterns tensorlog.Patterns, on bool) {
+	l.steer(func(c *control) { c.rules = append(c.rules, rule{patterns, on}) })
+}
+
+// Known counts the tensors that match, of all that any job can send so far.
+func (l *Listener) Known(patterns tensorlog.Patterns) (matching, all int) {
+	l.locked(func() {
+		for _, w := range l.control.watches {
+			if all++; patterns.Match(tensorlog.Tensor{Node: w.Node, Slot: w.Slot}) {
+				matching++
+			}
+		}
+	})
+	return matching, all
+}
+
+// state puts the states of some watches in the answer.
+//
+// States change only before a run: ops in mid-run check theirs at a time that the listener cannot
+// know, and it must know after which tensors the job waits. So while there is any reason to stop,
+// the job waits after all. A worker's stream has no such time, and is never made to wait.
+func (s *stream) state(watches []*watch) {
+	c := &s.control
+	armed := c.armed() && s.current != nil
+	for _, w := range watches {
+		if w.version != c.version {
+			w.on, w.version = c.isWatched(tensorlog.Tensor{Node: w.Node, Slot: w.Slot}), c.version
+		}
+		if !w.stated && (w.Gated || armed && w.on) {
+			w.stated = true
+			s.store.Add(&w.Watch)
+		}
+		if !w.stated {
+			continue
+		}
+		state := tfpb.EventReply_DebugOpStateChange_DISABLED
+		if delete(s.waits, w.key); w.on && armed {
+			state, s.waits[w.key] = tfpb.EventReply_DebugOpStateChange_READ_WRITE, w.Watch
+		} else if w.on {
+			state = tfpb.EventReply_DebugOpStateChange_READ_ONLY
+		}
+		s.answer.DebugOpStateChanges = append(s.answer.DebugOpStateChanges, stateChange(w.Watch, state))
+	}
+	s.store.Flush() // A listener after this one must know what the job is about to be told.
+}
+
+func stateChange(w tensorlog.Watch, state tfpb.EventReply_DebugOpStateChange_State) *tfpb.EventReply_DebugOpStateChange {
+	return &tfpb.EventReply_DebugOpStateChange{State: state, NodeName: w.Node, OutputSlot: int32(w.Slot), DebugOp: w.DebugOp}
+}
+
+// disarm ends a run. The job reads replies until the call ends, and is left
+// waiting for nothing, in case its next run meets a listener that knows nothing of it.
+func (s *stream) disarm() error {
+	if len(s.waits) == 0 {
+		return nil
+	}
+	reply := new(tfpb.EventReply)
+	for _, w := range s.waits {
+		reply.DebugOpStateChanges = append(reply.DebugOpStateChanges, stateChange(w, tfpb.EventReply_DebugOpStateChange_READ_ONLY))
+	}
+	return s.call.SendMsg(reply)
+}
