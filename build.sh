@@ -167,7 +167,7 @@ run_tests() {
   install_chromium
   lint_python
   build_python
-  "$VENV/bin/python" -m pytest "$@"
+  "$VENV/bin/python" -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile "$@"
 }
 
 run_benchmarks() {

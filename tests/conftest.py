@@ -18,8 +18,10 @@ BUILD = ROOT / "build"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
-def pytest_sessionstart():
+def pytest_sessionstart(session):
     """Takes a second if nothing changed, and keeps a bare `pytest` from testing a stale build."""
+    if hasattr(session.config, "workerinput"):  # The process that started this one has built.
+        return
     environment = os.environ | {"TFPROF_VENV": sys.prefix}
     if subprocess.run([ROOT / "build.sh", "python"], env=environment).returncode:
         pytest.exit("the build failed")
