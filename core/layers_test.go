@@ -13,7 +13,7 @@ var layers = [][]string{
 	{"cabi", "core/cmd"},
 	{"core"},
 	{"core/internal/cli"},
-	{"core/internal/service"},
+	{"core/internal/service", "core/worker"},
 	{"core/internal/subject"},
 	{"core/internal/profiler"},
 	{"core/internal/render"},

@@ -19,13 +19,21 @@ THEIR_MODULES = [
     "protobuf.debug_event",
     "protobuf.saved_model",
     "protobuf.tensor_bundle",
+    "protobuf.tensorflow_server",
+    "protobuf.transport_options",
+    "protobuf.named_tensor",
+    "protobuf.error_codes",
+    "framework.device_attributes",
 ]
 # No Python module holds these, so they are cut out of TensorFlow's library. Imports come first.
 THEIR_EMBEDDED_FILES = [
     "tsl/profiler/protobuf/profiler_service_monitor_result.proto",
     "tsl/profiler/protobuf/profiler_service.proto",
     "tsl/profiler/protobuf/profiler_analysis.proto",
+    "tensorflow/core/protobuf/worker.proto",
 ]
+# TensorFlow describes neither; test_cluster_jobs.py holds the service to a real worker.
+OUR_PACKAGE, UNDESCRIBED_SERVICE = "tfprof", "WorkerService"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +44,8 @@ def ours(root, tmp_path_factory):
     subprocess.run(generate, cwd=root / "proto/generate", check=True)
     committed = {path.name: path.read_text() for path in root.glob("proto/*/*.pb.go")}
     assert {path.name: path.read_text() for path in folder.glob("*/*.pb.go")} == committed
-    return descriptor_pb2.FileDescriptorSet.FromString((folder / "descriptors").read_bytes()).file
+    files = descriptor_pb2.FileDescriptorSet.FromString((folder / "descriptors").read_bytes()).file
+    return [file for file in files if file.package != OUR_PACKAGE]
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +122,8 @@ def test_methods_have_tensorflows_messages(ours, theirs):
     services = [(file.package, service) for file in ours for service in file.service]
     assert services
     for package, service in services:
+        if service.name == UNDESCRIBED_SERVICE:
+            continue
         their = theirs.FindServiceByName(f"{package}.{service.name}")
         methods = as_proto(their, descriptor_pb2.ServiceDescriptorProto).method
         assert set(map(call, service.method)) <= set(map(call, methods))

@@ -1,0 +1,157 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// An Action is what a Skimmer does with a field.
+type Action uint8
+
+// The actions.
+const (
+	Drop    Action = iota
+	Keep           // Copy it whole.
+	Enter          // Skim the message in it by another Plan.
+	Measure        // Drop it, and note where its payload lies.
+)
+
+// A Plan says what to do with each field of a message, and for Enter by which Plan.
+type Plan func(Tag) (Action, Plan)
+
+// A Skimmer copies chosen fields out of a message that passes by in pieces of any size.
+type Skimmer struct {
+	// MeasuredBytes sums the payloads of the measured fields. The last lies from LastStart to LastEnd.
+	MeasuredBytes, LastStart, LastEnd int64
+
+	kept    []byte
+	maxKept int
+	open    []level
+	at      int64
+	// head gathers the next field's tag and its number or length.
+	head     [2 * binary.MaxVarintLen64]byte
+	headSize int
+	// The payload under way ends at payloadEnd.
+	payloadEnd int64
+	keeping    bool
+	err        error
+}
+
+type level struct {
+	plan      Plan
+	end       int64
+	keptStart int
+}
+
+// NewSkimmer skims a message of a given size, and fails rather than keep more than maxKept bytes.
+func NewSkimmer(plan Plan, size int64, maxKept int) *Skimmer {
+	return &Skimmer{open: append(make([]level, 0, 2), level{plan: plan, end: size}), maxKept: maxKept}
+}
+
+// Write takes the next piece, and keeps no reference to it.
+func (s *Skimmer) Write(piece []byte) {
+	for len(piece) > 0 && s.err == nil {
+		used := int(min(s.payloadEnd-s.at, int64(len(piece))))
+		if used <= 0 {
+			used = s.readHead(piece)
+		} else if s.at += int64(used); s.keeping {
+			s.kept = append(s.kept, piece[:used]...)
+		}
+		piece = piece[used:]
+		s.closeLevels()
+	}
+}
+
+// Skippable returns how many of the next bytes the skimmer need not see.
+func (s *Skimmer) Skippable() int64 {
+	switch {
+	case s.err != nil:
+		return math.MaxInt64
+	case s.keeping:
+		return 0
+	}
+	return max(s.payloadEnd-s.at, 0)
+}
+
+// Skip stands for a Write of at most Skippable bytes.
+func (s *Skimmer) Skip(size int64) {
+	s.at += size
+	s.closeLevels()
+}
+
+// Result returns the kept fields as a message, once all of the message has passed.
+func (s *Skimmer) Result() ([]byte, error) {
+	if s.err == nil && (s.at < s.open[0].end || s.headSize > 0) {
+		return nil, errTruncated
+	}
+	return s.kept, s.err
+}
+
+func (s *Skimmer) fail(err error) { s.kept, s.err = nil, err }
+
+func (s *Skimmer) closeLevels() {
+	for last := len(s.open) - 1; s.err == nil && last > 0 && s.open[last].end == s.at; last-- {
+		s.kept, s.open = End(s.kept, s.open[last].keptStart), s.open[:last]
+	}
+}
+
+// readHead returns how much of the piece it used.
+func (s *Skimmer) readHead(piece []byte) int {
+	earlier, room := s.headSize, s.open[len(s.open)-1].end-s.at
+	added := copy(s.head[earlier:], piece[:min(int64(len(piece)), room)])
+	tag, length, size := parseHead(s.head[:earlier+added])
+	switch {
+	case size == codeTruncated && int64(added) < room:
+		s.headSize, s.at = earlier+added, s.at+int64(added)
+		return added
+	case size < 0:
+		s.fail(faultOf(size))
+		return 0
+	case length > uint64(room)-uint64(size-earlier):
+		s.fail(errTruncated)
+		return 0
+	}
+	s.headSize, s.at = 0, s.at+int64(size-earlier)
+	s.startField(tag, s.head[:size], int64(length))
+	return size - earlier
+}
+
+// parseHead reads a field but for a Len payload, whose length it returns. A negative size is a fault.
+func parseHead(head []byte) (tag Tag, length uint64, size int) {
+	const codeInvalid = codeTruncated - 1
+	number, kind, tagSize := protowire.ConsumeTag(head)
+	switch {
+	case tagSize < 0:
+		return 0, 0, tagSize
+	case number > protowire.MaxValidNumber || kind == protowire.StartGroupType:
+		return 0, 0, codeInvalid
+	case kind == protowire.BytesType:
+		length, size = protowire.ConsumeVarint(head[tagSize:])
+	default:
+		size = protowire.ConsumeFieldValue(number, kind, head[tagSize:])
+	}
+	if size < 0 {
+		return 0, 0, size
+	}
+	return Tag(number)<<3 | Tag(kind), length, tagSize + size
+}
+
+func (s *Skimmer) startField(tag Tag, head []byte, length int64) {
+	action, inside := s.open[len(s.open)-1].plan(tag)
+	s.payloadEnd, s.keeping = s.at+length, action == Keep
+	switch {
+	case action == Keep && int64(len(s.kept))+length > int64(s.maxKept), len(s.kept) > s.maxKept:
+		s.fail(fmt.Errorf("more than %d bytes of it would have to be kept", s.maxKept))
+	case action == Keep:
+		s.kept = append(s.kept, head...)
+	case action == Enter && tag&7 == Len:
+		entered := level{plan: inside, end: s.payloadEnd}
+		s.kept, entered.keptStart = Begin(s.kept, tag)
+		s.open, s.payloadEnd = append(s.open, entered), s.at
+	case action == Measure:
+		s.MeasuredBytes, s.LastStart, s.LastEnd = s.MeasuredBytes+length, s.at, s.payloadEnd
+	}
+}
