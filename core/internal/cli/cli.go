@@ -82,7 +82,7 @@ func newRoot(version string) *cobra.Command {
 	root.Example = "  tfprof saved_model/\n  tfprof top frozen.pb --batch 8 --by op\n  tfprof diff old/ new/ --budget macs=5%"
 	addToGroup(root, reportGroup, newShellCommand())
 	root.AddGroup(&cobra.Group{ID: liveGroup, Title: "Running jobs:"})
-	addToGroup(root, liveGroup, newCaptureCommand(), newMonitorCommand(), newServeCommand(), newDebugCommand())
+	addToGroup(root, liveGroup, newCaptureCommand(), newMonitorCommand(), newServeCommand(), newDebugCommand(), newTapCommand(), newWorkerCommand())
 	return root
 }
 

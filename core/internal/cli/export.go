@@ -16,7 +16,8 @@ Perfetto gets every event of a trace, or those of --step, --steps or --time;
 or a step of a profile at its real times. A model has no times, so it gets
 a flame chart in which length stands for a figure.
 A debug folder also gives a tensor's value as npy, or one run's values as
-tfdbg: a folder for TensorFlow's DebugDumpDir.
+tfdbg: a folder for TensorFlow's DebugDumpDir. Taps' folders give all tasks
+on one timeline, or as profile an ordinary saved profile.
 
 ` + inputHelp
 
@@ -24,7 +25,7 @@ func newExportCommand() *cobra.Command {
 	r := newReportCommand(subject.Export, "Write a file for pprof or Perfetto", exportHelp,
 		"  tfprof export saved_model/ --to pprof -o model.pb.gz\n  tfprof export profile.pb --to perfetto --step 3 -o step.json")
 	var path string
-	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `viewer`: pprof, perfetto, npy or tfdbg (default perfetto for a .json file, npy for .npy, and else pprof)")
+	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `viewer`: pprof, perfetto, profile, npy or tfdbg (default perfetto for a .json file, profile for .profile, npy for .npy, and else pprof)")
 	r.Flags().StringVarP(&path, "out", "o", "", "the `FILE` to write (default stdout, unless that is a terminal)")
 	r.addGrouping()
 	r.Flags().StringVar(&r.request.Sort, "figure", "", "the `figure` that pprof shows first, or that a model's flame chart draws")
@@ -40,6 +41,9 @@ func (r *reportCommand) export(args []string, path string) error {
 	}
 	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".json") {
 		r.request.Format = subject.Perfetto
+	}
+	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".profile") {
+		r.request.Format = subject.Profile
 	}
 	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".npy") {
 		r.request.Format = subject.NPY
@@ -63,6 +67,8 @@ func (r *reportCommand) export(args []string, path string) error {
 	switch r.request.Format {
 	case subject.NPY:
 		warn(r.Command, "wrote "+path+"; open it with numpy.load")
+	case subject.Profile:
+		warn(r.Command, savedProfile(path))
 	case subject.Pprof:
 		warn(r.Command, "wrote "+path+"; open it with: go tool pprof -http=localhost:0 "+quoted(path))
 	default:

@@ -20,7 +20,8 @@ import (
 const inputHelp = "INPUT is recognised by its content: a SavedModel, GraphDef, .meta file or\n" +
 	"checkpoint; a saved profile; a graph with RunMetadata files and an op log; or\n" +
 	"a trace: .xplane.pb files, their folder, or a logdir for its latest run.\n" +
-	"It may also be the folder of tfprof debug, or a dump of TensorFlow's debuggers."
+	"It may also be the folder of tfprof debug, a dump of TensorFlow's debuggers,\n" +
+	"or the folders of a cluster's taps."
 
 // inputFlags say what to open and how to analyse it.
 type inputFlags struct {
@@ -56,7 +57,7 @@ func (f *inputFlags) addAnalysisTo(flags *pflag.FlagSet) {
 	addList(flags, &f.model.Tags, "tags", "the tags of a SavedModel's graph (default serve)")
 	flags.StringArrayVar(&f.trips, "trips", nil, "the trips of loops that the data ends, as `[LOOP=]N`")
 	flags.BoolVar(&f.model.Backward, "backward", false, "count a training graph's backward pass too")
-	flags.Int64Var(&f.step, "step", -1, "one step of a profile or a trace; -1 for all")
+	flags.Int64Var(&f.step, "step", -1, "one step of a profile, a trace or a cluster; -1 for all")
 	flags.StringVar(&f.trace.Steps, "steps", "", "only these steps of a trace, as `FIRST:LAST`; either may be left out")
 	flags.StringVar(&f.trace.Time, "time", "", "only this time of a trace, as `FROM:TO`, such as 10ms:1.5s")
 	flags.StringVar(&f.trace.Side, "side", "", "a trace's ops on the `host` or on the device (default device, if any ran there)")

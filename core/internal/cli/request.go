@@ -54,7 +54,7 @@ func (r *reportCommand) addFormats() {
 
 func (r *reportCommand) addGrouping() {
 	r.Flags().StringVar(&r.request.By, "by", "", "the `rows`: layer, node, op or weight of a model; node, op, scope, device or line of a profile;\n"+
-		"op, type, scope, hlo, kernel, event, step, owner or host of a trace")
+		"op, type, scope, hlo, kernel, event, step, owner or host of a trace;\nnode, edge, task, pair, step or method of a cluster")
 	r.Flags().IntVar(&r.request.Depth, "depth", 0, "merge the rows whose names agree in the first `N` parts")
 }
 

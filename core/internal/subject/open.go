@@ -61,7 +61,7 @@ func Paths(paths ...string) []Input {
 type loader func([]Input) (analyser, error)
 
 // loaders are tried in order. The last takes whatever is left, or says what it is not.
-func loaders() []loader { return []loader{loadDebug, loadTrace, loadModel, loadProfile} }
+func loaders() []loader { return []loader{loadCluster, loadDebug, loadTrace, loadModel, loadProfile} }
 
 func nameOf(paths []string) string {
 	const mostNamed = 3

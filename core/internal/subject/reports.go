@@ -91,6 +91,8 @@ func (s *Subject) writeTop(destination io.Writer, request *Request) (Outcome, er
 
 func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome, error) {
 	switch request.Format {
+	case Profile:
+		return s.writeProfile(destination)
 	case NPY:
 		return s.writeNPY(destination, request)
 	case DumpDir:

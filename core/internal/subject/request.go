@@ -37,6 +37,7 @@ const (
 	Plain    Format = "plain" // A view's table without TensorFlow's frame.
 	Pprof    Format = "pprof"
 	Perfetto Format = "perfetto"
+	Profile  Format = "profile" // A saved profile, as TensorFlow's profiler writes it.
 	NPY      Format = "npy"
 	DumpDir  Format = "tfdbg" // A folder, which WriteDumpDir writes.
 	HTML     Format = "html"
@@ -101,7 +102,7 @@ func (r Report) kind() reportKind {
 	case Diff:
 		return reportKind{[]Format{Text, JSON, CSV}, (*Subject).writeDiff}
 	case Export:
-		return reportKind{[]Format{Pprof, Perfetto, NPY, DumpDir}, (*Subject).writeExport}
+		return reportKind{[]Format{Pprof, Perfetto, Profile, NPY, DumpDir}, (*Subject).writeExport}
 	case Page:
 		return reportKind{[]Format{HTML, Fragment}, (*Subject).writePage}
 	case Inspect:

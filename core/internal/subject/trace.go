@@ -143,7 +143,13 @@ func (t *traceSource) graph() (*graphOfNodes, error) { return t.folded(), nil }
 
 // fitToTrace has a view show times, of the one step that a trace is folded into.
 func fitToTrace(view *tfpb.OptionsProto) {
-	if view.Step = -1; len(view.Select) > 0 {
+	view.Step = -1
+	showTimes(view)
+}
+
+// showTimes selects and sorts by time, unless the user has chosen.
+func showTimes(view *tfpb.OptionsProto) {
+	if len(view.Select) > 0 {
 		return
 	}
 	if view.Select = []string{model.Micros.String(), "occurrence"}; view.OrderBy == ViewDefaults().OrderBy {

@@ -64,6 +64,9 @@ func (s *Subject) graph(asked Report) (*graphOfNodes, error) {
 	if _, isTrace := source.(*traceSource); isTrace && (asked == Report(view.Code) || asked == Report(view.Graph)) {
 		return nil, fmt.Errorf("%s needs a graph's edges or call stacks, which a trace does not hold; try summary, top, scope or op", asked)
 	}
+	if _, isCluster := source.(*clusterSource); isCluster && asked == Report(view.Code) {
+		return nil, errors.New("code needs call stacks, which no worker is sent; try summary, top, scope, graph or op")
+	}
 	graph, err := source.graph()
 	if err == nil && graph.Profile().IsStatic() && (asked == Advise || asked == Report(view.Code)) {
 		err = fmt.Errorf("%s needs a traced run and its call stacks, which a %s does not hold; try summary, top or scope", asked, s.Summary().Kind)
@@ -82,6 +85,8 @@ func (s *Subject) writeView(destination io.Writer, request *Request) (Outcome, e
 	}
 	if _, isTrace := s.Source.(*traceSource); isTrace {
 		fitToTrace(message)
+	} else if _, isCluster := s.Source.(*clusterSource); isCluster {
+		showTimes(message)
 	}
 	if len(message.Select) == 0 {
 		message.Select = s.usualColumns(graph.Profile())

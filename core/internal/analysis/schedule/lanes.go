@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// assignLanes gives each span the lowest lane that is free at its start, and sorts them by lane and start.
-func assignLanes(spans []Span) {
+// AssignLanes gives each span the lowest lane that is free at its start, and sorts them by lane and start.
+func AssignLanes(spans []Span) {
 	order := make([]int32, len(spans))
 	for i := range order {
 		order[i] = int32(i)

@@ -28,7 +28,7 @@ func TestLanesEqualALinearSearch(t *testing.T) {
 		}
 		slices.SortStableFunc(want, func(a, b Span) int { return cmp.Compare(a.Lane, b.Lane) })
 
-		assignLanes(spans)
+		AssignLanes(spans)
 		if !slices.EqualFunc(spans, want, func(a, b Span) bool { return a.Node == b.Node && a.Lane == b.Lane }) {
 			t.Fatalf("got %v, want %v", spans, want)
 		}

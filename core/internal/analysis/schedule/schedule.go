@@ -48,7 +48,7 @@ func (b *Builder) Build(report *view.Report) *Schedule {
 	execs := drawnExecs(report)
 	schedule := &Schedule{Tracks: tracksOf(profile, execs), Memory: b.memoryTracks(profile, execs)}
 	for i := range schedule.Tracks {
-		assignLanes(schedule.Tracks[i].Spans)
+		AssignLanes(schedule.Tracks[i].Spans)
 	}
 	schedule.connect(profile)
 	schedule.warnOfSharedNames(profile)

@@ -1,0 +1,158 @@
+package cluster
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/units"
+)
+
+// A task waits this long for a step's work only if something is wrong.
+const longWaitMicros = 1_000_000
+
+func (j *Job) lacksCalls() bool {
+	return len(j.untapped) > 0 || slices.ContainsFunc(j.taps, func(tap *job.Tap) bool { return tap.Lacks() })
+}
+
+func (d *Description) warnings() (warnings []string) {
+	for _, tap := range d.taps {
+		warnings = append(warnings, failureWarnings(tap)...)
+	}
+	for _, tap := range d.taps {
+		warnings = append(warnings, lossWarnings(tap)...)
+	}
+	if len(d.untapped) > 0 {
+		warnings = append(warnings, fmt.Sprintf("No folder tells what %s sent; put a tap in front of every task, and give all of their folders.", taskList(d.untapped)))
+	} else if task := d.verdict.unseenTask; task != "" && d.marker == nil {
+		warnings = append(warnings, fmt.Sprintf("%s runs its own part of each step without a call, so that part has no op times and a step may be longer than shown.",
+			job.ShortName(task)))
+	}
+	if len(d.runs)+len(d.transfers) == 0 {
+		warnings = append(warnings, "No step and no tensor passed the taps; check that the other tasks dial the taps' addresses, as 'tfprof tap place' prints them.")
+	} else if !d.hasOps {
+		warnings = append(warnings, sentence(d.whyNoOps()))
+	}
+	return warnings
+}
+
+func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] + "." }
+
+func failureWarnings(tap *job.Tap) (warnings []string) {
+	for _, method := range tap.Methods {
+		service, name, _ := strings.Cut(method.Name, "/")
+		for _, failure := range method.Failures {
+			calls := fmt.Sprintf("%s to %s", units.Plural(failure.Count, name+" call"), job.ShortName(taskOf(tap)))
+			if failure.IsFault() {
+				message, _, _ := strings.Cut(failure.Message, "\n")
+				warnings = append(warnings, fmt.Sprintf("%s failed with %s: %.200s", calls, failure.Status, message))
+			} else if service == "WorkerService" && failure.LongestMicros >= longWaitMicros {
+				warnings = append(warnings, fmt.Sprintf("%s got no answer, after up to %s%s.", calls, units.Microseconds.Short(failure.LongestMicros), awaitedBy(failure.Edge)))
+			}
+		}
+	}
+	return warnings
+}
+
+func awaitedBy(edge *job.Edge) string {
+	if edge == nil {
+		return ""
+	}
+	return fmt.Sprintf("; %s was waiting for %s", job.ShortName(edge.Destination), edge.Tensor)
+}
+
+func lossWarnings(tap *job.Tap) []string {
+	warnings := slices.Clone(tap.Damage)
+	if tap.KeptSince != 0 {
+		warnings = append(warnings, fmt.Sprintf("%s has lost its oldest records to its size limit; the tap's --max-size keeps more.", tap.Folder))
+	}
+	for _, loss := range []struct {
+		count      int64
+		noun, text string
+	}{
+		{tap.UnstoredCalls, "call", "%s forwarded %s that it could not store; check its disk, and its --max-size."},
+		{tap.UnparsedCalls, "call", "%s forwarded %s that it could not parse, such as compressed ones; they are in no transfer or step."},
+		{tap.UnreadConnections, "connection", "%s forwarded %s that it could not read, such as those with TLS."},
+	} {
+		if loss.count > 0 {
+			warnings = append(warnings, fmt.Sprintf(loss.text, "The tap of "+job.ShortName(taskOf(tap)), units.Plural(loss.count, loss.noun)))
+		}
+	}
+	return warnings
+}
+
+func (d *Description) whyNoOps() string {
+	switch sampled := d.profile().Steps(); {
+	case len(sampled) > 0:
+		return fmt.Sprintf("step %d has no op times; 'top --by step' shows which steps have them, such as %d", d.picked, sampled[0])
+	case len(d.runs) == 0:
+		return "op times are absent, since a TF2 job sends no RunGraph. While it runs, get them with 'tfprof capture " +
+			strings.Join(d.addresses(), ",") + " --duration 2s'"
+	case !slices.ContainsFunc(d.taps, func(tap *job.Tap) bool { return tap.SampleEvery > 0 }):
+		return "op times are absent, since the taps ran with --sample 0"
+	}
+	return "op times are absent, since no whole step was sampled; run the job for longer, or the taps with --sample 1"
+}
+
+// addresses are where the tasks can be reached, which is not on loopback if they are on several hosts.
+func (j *Job) addresses() (addresses []string) {
+	oneHost := !slices.ContainsFunc(j.taps, func(tap *job.Tap) bool { return tap.Host != j.taps[0].Host })
+	for _, tap := range j.taps {
+		address := tap.Worker
+		if host, port, err := net.SplitHostPort(address); err == nil && !oneHost && (host == "localhost" || net.ParseIP(host).IsLoopback()) {
+			address = net.JoinHostPort(tap.Host, port)
+		}
+		if !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+func (d *Description) notes() (notes []string) {
+	if d.marker != nil {
+		notes = append(notes, fmt.Sprintf("The job does not tell its steps, so a step here is the time from one transfer of %s (%s) to the next.",
+			d.marker.Tensor, route(d.marker)))
+	}
+	if d.picked < 0 && len(d.steps) > 0 {
+		notes = append(notes, "Tasks and nodes show the mean of a step, and edges the whole job."+d.leftOutText())
+	}
+	if d.clients != nil {
+		notes = append(notes, fmt.Sprintf("%s has no tap and gets only small tensors, so it is taken for the job's client.", taskList(d.clients)))
+	}
+	var unclosed []string
+	for _, tap := range d.taps {
+		if tap.Unclosed {
+			unclosed = append(unclosed, taskOf(tap))
+		}
+		if tap.RefusedConnections > 0 {
+			notes = append(notes, fmt.Sprintf("The tap of %s turned %s away while it could not reach %s.",
+				job.ShortName(taskOf(tap)), units.Plural(tap.RefusedConnections, "connection"), tap.Worker))
+		}
+	}
+	if unclosed != nil {
+		notes = append(notes, fmt.Sprintf("The tap of %s is still running or was killed, so its last tenth of a second may be missing.", taskList(unclosed)))
+	}
+	return append(notes, d.clockNotes...)
+}
+
+func (d *Description) leftOutText() string {
+	var kinds []string
+	for _, kind := range []struct {
+		count int
+		noun  string
+	}{
+		{d.leftOut.oneOff, "one-off step"}, {len(d.steps) - len(d.verdict.steps), "warm-up step"},
+		{d.leftOut.failed, "failed step"}, {d.leftOut.incomplete, "partly recorded step"},
+	} {
+		if kind.count > 0 {
+			kinds = append(kinds, units.Plural(kind.count, kind.noun))
+		}
+	}
+	if kinds == nil {
+		return ""
+	}
+	return " The means leave out " + strings.Join(kinds, ", ") + "."
+}

@@ -1,0 +1,89 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+
+	"tfprof/core/internal/analysis/tracestats"
+	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/units"
+)
+
+const (
+	// A smaller offset between hosts may be only the order in which a master calls them.
+	leastSkewMicros = 1000
+	// Taps that give one host name share a clock, unless they are plainly apart.
+	leastSkewOnOneHostMicros = 250_000
+	leastAnchors             = 3
+)
+
+// An anchor is something that all tasks do at about the same time: start a step, or end a collective.
+type anchor struct {
+	step     int64
+	instance job.Instance
+}
+
+func anchorsOf(tap *job.Tap) map[anchor]int64 {
+	anchors := map[anchor]int64{}
+	for i := range tap.Runs {
+		anchors[anchor{step: tap.Runs[i].Step}] = tap.Runs[i].Start
+	}
+	for i := range tap.Transfers {
+		if transfer := &tap.Transfers[i]; transfer.Instance != (job.Instance{}) {
+			key := anchor{instance: transfer.Instance}
+			anchors[key] = max(anchors[key], transfer.End)
+		}
+	}
+	return anchors
+}
+
+// alignClocks shifts each tap by its median offset from those before it, and returns what it did.
+func alignClocks(taps []*job.Tap) (notes []string) {
+	known, trusted := anchorsOf(taps[0]), false
+	for _, tap := range taps[1:] {
+		var offsets []float64
+		for key, at := range anchorsOf(tap) {
+			if other, shared := known[key]; shared {
+				offsets = append(offsets, float64(at-other))
+			}
+		}
+		least := int64(leastSkewMicros)
+		if tap.Host == taps[0].Host && tap.Host != "" {
+			least = leastSkewOnOneHostMicros
+		}
+		if offset := int64(tracestats.SpreadOf(offsets).Median); len(offsets) < leastAnchors {
+			trusted = trusted || least == leastSkewMicros && len(tap.Transfers)+len(tap.Runs) > 0
+		} else if max(offset, -offset) >= least {
+			shift(tap, -offset)
+			notes = append(notes, fmt.Sprintf("The clock of %s is about %s off that of %s; its times are corrected.",
+				job.ShortName(taskOf(tap)), units.Microseconds.Short(max(offset, -offset)), job.ShortName(taskOf(taps[0]))))
+		}
+		added := anchorsOf(tap)
+		maps.Copy(added, known)
+		known = added
+	}
+	if trusted {
+		notes = append(notes, "The hosts' clocks are taken to agree, since the job has no step or collective to compare them by.")
+	}
+	return notes
+}
+
+func shift(tap *job.Tap, micros int64) {
+	move := func(span *job.Span) { span.Start, span.End = span.Start+micros, span.End+micros }
+	for i := range tap.Transfers {
+		move(&tap.Transfers[i].Span)
+		tap.Transfers[i].Ready += micros
+	}
+	for i := range tap.MasterSteps {
+		move(&tap.MasterSteps[i])
+	}
+	for i := range tap.Runs {
+		move(&tap.Runs[i].Span)
+		for _, record := range recordsOf(&tap.Runs[i]) {
+			record.StartMicros += micros
+		}
+	}
+	if tap.KeptSince != 0 {
+		tap.KeptSince += micros
+	}
+}

@@ -1,0 +1,66 @@
+// Package cluster joins what the taps of a job saw: its steps, who held them up, and what travelled.
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/units"
+)
+
+// A Job is all taps' records on one clock.
+type Job struct {
+	taps []*job.Tap
+	roles
+	// Both are in order of their starts.
+	runs      []*job.Run
+	transfers []*job.Transfer
+	steps     []*step
+	// marker is the edge whose transfers stand for steps, in a job that has no runs.
+	marker *job.Edge
+	// leftOut counts the steps that are not among steps.
+	leftOut    struct{ oneOff, incomplete, failed int }
+	clockNotes []string
+	profile    func() *model.Profile
+}
+
+// Join takes the taps over, and shifts their times to one clock.
+func Join(taps []*job.Tap) *Job {
+	j := &Job{taps: taps, clockNotes: alignClocks(taps)}
+	j.roles = rolesOf(taps)
+	for _, tap := range taps {
+		for i := range tap.Runs {
+			j.runs = append(j.runs, &tap.Runs[i])
+		}
+		for i := range tap.Transfers {
+			j.transfers = append(j.transfers, &tap.Transfers[i])
+		}
+	}
+	slices.SortStableFunc(j.runs, func(a, b *job.Run) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(j.transfers, func(a, b *job.Transfer) int { return cmp.Compare(a.Start, b.Start) })
+	if j.steps = j.graphSteps(); len(j.runs) == 0 {
+		j.steps = j.markedSteps()
+	}
+	for number, step := range j.steps {
+		step.number, step.unseenTask, step.blame = int64(number), j.unseenTask(step), blameOf(step, nil)
+	}
+	j.profile = sync.OnceValue(j.fold)
+	return j
+}
+
+// stepsToJudge returns one step, or for a negative number all but those that warm up.
+func (j *Job) stepsToJudge(number int64) ([]*step, error) {
+	if number >= int64(len(j.steps)) {
+		return nil, fmt.Errorf("there is no step %d; the taps saw %s, numbered from 0", number, units.Plural(len(j.steps), "step"))
+	} else if number >= 0 {
+		return j.steps[number : number+1], nil
+	}
+	if warm := slices.DeleteFunc(slices.Clone(j.steps), func(s *step) bool { return s.first }); len(warm) > 0 {
+		return warm, nil
+	}
+	return j.steps, nil
+}

@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+)
+
+type edgeSums struct {
+	*job.Edge
+	count, bytes, waitMicros, moveMicros int64
+}
+
+// sumFeeds makes edges of the tensors that travel inside runs, whose times cannot be told apart.
+func sumFeeds(runs []*job.Run) (edges []*edgeSums) {
+	const master = "master"
+	byEdge := map[job.Edge]*edgeSums{}
+	add := func(edge job.Edge, bytes int64) {
+		if bytes == 0 {
+			return
+		}
+		if edge.Tensor = edge.Name; byEdge[edge] == nil {
+			byEdge[edge] = &edgeSums{Edge: &edge}
+			edges = append(edges, byEdge[edge])
+		}
+		byEdge[edge].count, byEdge[edge].bytes = byEdge[edge].count+1, model.Sum(byEdge[edge].bytes, bytes)
+	}
+	for _, run := range runs {
+		add(job.Edge{Name: "(feeds)", Source: master, Destination: run.Task, Kind: job.Feed}, run.FedBytes)
+		add(job.Edge{Name: "(fetches)", Source: run.Task, Destination: master, Kind: job.Fetch}, run.FetchedBytes)
+	}
+	return edges
+}
+
+func (e *edgeSums) timed() bool { return e.Kind != job.Feed && e.Kind != job.Fetch }
+
+func sumEdges(transfers []*job.Transfer) (edges []*edgeSums) {
+	byEdge := map[*job.Edge]*edgeSums{}
+	for _, transfer := range transfers {
+		sums := byEdge[transfer.Edge]
+		if sums == nil {
+			sums = &edgeSums{Edge: transfer.Edge}
+			byEdge[transfer.Edge], edges = sums, append(edges, sums)
+		}
+		sums.count, sums.bytes = sums.count+1, model.Sum(sums.bytes, transfer.Bytes)
+		sums.waitMicros, sums.moveMicros = model.Sum(sums.waitMicros, transfer.Wait().Micros()), model.Sum(sums.moveMicros, transfer.Move().Micros())
+	}
+	return edges
+}
+
+func route(edge *job.Edge) string {
+	return job.ShortName(edge.Source) + " → " + job.ShortName(edge.Destination)
+}
+
+// groupEdges makes a row for each name, and has fill describe it by its first edge.
+func (d *Description) groupEdges(grouping breakdown.Grouping, nameOf func(*job.Edge) string, fill func(*breakdown.Row, *job.Edge)) *breakdown.Table {
+	single := &breakdown.Table{
+		Metrics: []breakdown.Metric{
+			countMetric("count", "Transfers"), bytesMetric("bytes", "Bytes"), timeMetric("wait_us", "Waiting", "wait"), timeMetric("move_us", "Moving", "move"),
+		},
+		Ranking: []int{1},
+	}
+	for _, edge := range d.edges {
+		values := exactly(edge.count, edge.bytes, edge.waitMicros, edge.moveMicros)
+		if !edge.timed() {
+			values[2], values[3] = unknown(), unknown()
+		}
+		single.Rows = append(single.Rows, breakdown.Row{Values: values})
+	}
+	if single.Totals = single.Fold(single.Rows); d.lacksCalls() {
+		for i := range single.Totals {
+			single.Totals[i].Certainty = breakdown.AtLeast
+		}
+	}
+	columns := []breakdown.Column{{Key: "source", Title: "Source", Detail: true}, {Key: "destination", Title: "Destination", Detail: true}}
+	table, members := single.Group(grouping, columns, func(row int) string { return nameOf(d.edges[row].Edge) })
+	for i := range table.Rows {
+		edge := d.edges[members[i][0]].Edge
+		table.Rows[i].Cells = []any{edge.Source, edge.Destination}
+		fill(&table.Rows[i], edge)
+	}
+	return table
+}
+
+// edgeTable names edges without their numbers, which change with the graph and would spoil a diff.
+func (d *Description) edgeTable(grouping breakdown.Grouping) *breakdown.Table {
+	return d.groupEdges(grouping, func(edge *job.Edge) string { return edge.Tensor + " (" + route(edge) + ")" },
+		func(row *breakdown.Row, edge *job.Edge) {
+			row.Stack = append([]string{route(edge)}, (&breakdown.Row{Name: edge.Tensor}).Path()...)
+		})
+}
+
+func (d *Description) pairTable(grouping breakdown.Grouping) *breakdown.Table {
+	return d.groupEdges(grouping, route, func(row *breakdown.Row, _ *job.Edge) { row.Stack = []string{row.Name} })
+}

@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+)
+
+// recordsOf yields the ops of a run that have a time, with their devices.
+func recordsOf(run *job.Run) iter.Seq2[string, *model.Record] {
+	return func(yield func(string, *model.Record) bool) {
+		if run.Ops == nil {
+			return
+		}
+		for _, device := range run.Ops.Devices {
+			for i := range device.Records {
+				record := &device.Records[i]
+				if record.StartMicros > 0 && record.Micros >= 0 && record.Name != "_SOURCE" && !yield(device.Name, record) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func spanOf(record *model.Record) job.Span {
+	return job.Span{Start: record.StartMicros, End: model.Sum(record.StartMicros, record.Micros)}
+}
+
+// countsOnce is false for a GPU's single streams, whose kernels stream:all repeats.
+func countsOnce(device string) bool {
+	return !strings.Contains(device, "/stream:") || strings.HasSuffix(device, "/stream:all")
+}
+
+// Profile returns the graphs and the sampled steps as an ordinary profile, or says why there is none.
+func (d *Description) Profile() (*model.Profile, error) {
+	if !d.hasOps {
+		return nil, errors.New(d.whyNoOps())
+	}
+	return d.profile(), nil
+}
+
+// fold makes one profile of the sampled steps, under their numbers.
+func (j *Job) fold() *model.Profile {
+	profile := model.New()
+	judged, _ := j.stepsToJudge(-1)
+	added := map[*job.Graph]bool{}
+	for _, s := range judged {
+		if !s.sampled() {
+			continue
+		}
+		var nodes []model.NodeDef
+		for _, run := range s.runs {
+			if !added[run.Graph] {
+				added[run.Graph], nodes = true, append(nodes, run.Graph.Nodes...)
+			}
+		}
+		if nodes != nil {
+			profile.AddGraph(rejoined(nodes))
+		}
+		for _, run := range s.runs {
+			if run.Ops != nil {
+				profile.AddRun(s.number, run.Ops)
+			}
+		}
+	}
+	return profile
+}
+
+// rejoined undoes the cuts between a graph's parts: it drops each pair of a send and a receive,
+// which have no times, and has the readers read what was sent.
+func rejoined(nodes []model.NodeDef) []model.NodeDef {
+	const tensorName = "tensor_name"
+	isSend := func(node model.NodeDef) bool { return node.Op == "_Send" || node.Op == "_HostSend" }
+	isReceive := func(node model.NodeDef) bool { return node.Op == "_Recv" || node.Op == "_HostRecv" }
+	sent, received := map[string]string{}, map[string]string{}
+	for _, node := range nodes {
+		if isSend(node) && len(node.Inputs) > 0 {
+			sent[node.Attrs.Text(tensorName)] = node.Inputs[0]
+		}
+	}
+	for _, node := range nodes {
+		if isReceive(node) {
+			if source, paired := sent[node.Attrs.Text(tensorName)]; paired {
+				received[node.Name] = source
+			}
+		}
+	}
+	nodes = slices.DeleteFunc(nodes, func(node model.NodeDef) bool { return isSend(node) || received[node.Name] != "" })
+	for i := range nodes {
+		nodes[i].Inputs = slices.Clone(nodes[i].Inputs)
+		for at, input := range nodes[i].Inputs {
+			if source := received[strings.TrimSuffix(strings.TrimPrefix(input, "^"), ":0")]; source != "" {
+				nodes[i].Inputs[at] = source
+			}
+		}
+	}
+	return nodes
+}

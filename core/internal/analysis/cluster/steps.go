@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+)
+
+// A step is one run of a graph on all of its tasks, or in a job without runs the time between two marks.
+type step struct {
+	job.Span
+	number    int64
+	runs      []*job.Run
+	tasks     map[string]bool // Those of the runs.
+	transfers []*job.Transfer
+	// master is a task that led the step and ran its own part without a call. Its Task may be empty.
+	master job.Run
+	// first is set for a graph's first step, which warms up.
+	first bool
+
+	unseenTask string
+	blame      blame
+}
+
+func (s *step) cover(span job.Span) { s.Start, s.End = min(s.Start, span.Start), max(s.End, span.End) }
+
+func (s *step) ranOn(task string) bool { return s.master.Task == task || s.tasks[task] }
+
+func (s *step) sampled() bool {
+	return slices.ContainsFunc(s.runs, func(run *job.Run) bool { return run.Ops != nil })
+}
+
+// unseenTask returns a task that took part in the step, but whose start and end no tap saw, or "".
+func (j *Job) unseenTask(s *step) string {
+	for _, transfer := range s.transfers {
+		for _, task := range [...]string{transfer.Edge.Source, transfer.Edge.Destination} {
+			if !s.ranOn(task) && !slices.Contains(j.clients, task) {
+				return task
+			}
+		}
+	}
+	return ""
+}
+
+// graphSteps joins runs and transfers by their step's id.
+func (j *Job) graphSteps() (steps []*step) {
+	byID := map[int64][]*step{}
+	for _, run := range j.runs {
+		same := byID[run.Step]
+		// A master draws ids at random, but a simpler client may use one again.
+		if len(same) == 0 || !run.Partial && same[len(same)-1].ranOn(run.Task) {
+			same = append(same, &step{Span: run.Span, tasks: map[string]bool{}})
+			steps, byID[run.Step] = append(steps, same[len(same)-1]), same
+		}
+		current := same[len(same)-1]
+		current.runs, current.tasks[run.Task] = append(current.runs, run), true
+		current.cover(run.Span)
+	}
+	for _, transfer := range j.transfers {
+		if same := byID[transfer.Step]; same != nil {
+			owner := same[max(sort.Search(len(same), func(i int) bool { return same[i].Start > transfer.End })-1, 0)]
+			owner.transfers = append(owner.transfers, transfer)
+		}
+	}
+	for _, s := range steps {
+		for _, transfer := range s.transfers {
+			s.cover(transfer.Span)
+		}
+	}
+	steps = j.regular(steps)
+	j.findMasters(steps)
+	return steps
+}
+
+// regular leaves out the steps that failed, that a tap missed a part of, or that only set the job up.
+func (j *Job) regular(steps []*step) []*step {
+	drop := func(count *int, unwanted func(*step) bool) {
+		before := len(steps)
+		steps = slices.DeleteFunc(steps, unwanted)
+		*count = before - len(steps)
+	}
+	drop(&j.leftOut.failed, func(s *step) bool {
+		return slices.ContainsFunc(s.runs, func(run *job.Run) bool { return run.Failed })
+	})
+	parts, uses := map[*job.Graph]int{}, map[*job.Graph]int{}
+	for _, s := range steps {
+		for _, run := range s.runs {
+			parts[run.Graph] = max(parts[run.Graph], len(s.runs))
+			uses[run.Graph]++
+		}
+	}
+	drop(&j.leftOut.incomplete, func(s *step) bool { return !s.runs[0].Partial && len(s.runs) < parts[s.runs[0].Graph] })
+	if repeats := func(s *step) bool { return uses[s.runs[0].Graph] > 1 }; slices.ContainsFunc(steps, repeats) {
+		drop(&j.leftOut.oneOff, func(s *step) bool { return !repeats(s) })
+	}
+	warm := map[*job.Graph]bool{}
+	for _, s := range steps {
+		s.first = !warm[s.runs[0].Graph]
+		for _, run := range s.runs {
+			warm[run.Graph] = true
+		}
+	}
+	return steps
+}
+
+// findMasters gives a step the call that asked one of its tasks to lead it.
+func (j *Job) findMasters(steps []*step) {
+	for _, tap := range j.taps {
+		calls := slices.SortedFunc(slices.Values(tap.MasterSteps), byStart)
+		for _, s := range steps {
+			at := sort.Search(len(calls), func(i int) bool { return calls[i].Start > s.Start }) - 1
+			if at >= 0 && calls[at].End >= s.End && j.unseenTask(s) == taskOf(tap) {
+				s.master, s.Span = job.Run{Span: calls[at], Task: taskOf(tap)}, calls[at]
+			}
+		}
+	}
+}
+
+func byStart(a, b job.Span) int { return cmp.Compare(a.Start, b.Start) }
+
+// A job with fewer marks has no rhythm to speak of.
+const leastMarks = 3
+
+// A rhythm is the repeated transfers of one tensor. Collectives share names, so their size counts too.
+type rhythm struct {
+	edge  *job.Edge
+	piece int64
+}
+
+type beats struct {
+	rhythm
+	bytes int64
+	// ends has when each step's, or each instance's, last transfer ended.
+	ends map[anchor]int64
+}
+
+// heaviestRhythm returns nil if nothing repeats.
+func heaviestRhythm(transfers []*job.Transfer) (heaviest *beats) {
+	all := map[rhythm]*beats{}
+	for _, transfer := range transfers {
+		key := rhythm{edge: transfer.Edge}
+		if key.edge.Kind == job.Collective {
+			key.piece = transfer.Bytes
+		} else if key.edge.Kind == job.EagerCopy {
+			continue
+		}
+		if all[key] == nil {
+			all[key] = &beats{rhythm: key, ends: map[anchor]int64{}}
+		}
+		own, beat := all[key], anchor{transfer.Step, transfer.Instance}
+		own.bytes, own.ends[beat] = model.Sum(own.bytes, transfer.Bytes), max(own.ends[beat], transfer.End)
+		if len(own.ends) >= leastMarks && (heaviest == nil || own.bytes > heaviest.bytes) {
+			heaviest = own
+		}
+	}
+	return heaviest
+}
+
+// markedSteps cuts the job where its heaviest repeated transfer ends.
+func (j *Job) markedSteps() (steps []*step) {
+	var keptSince int64
+	for _, tap := range j.taps {
+		keptSince = max(keptSince, tap.KeptSince)
+	}
+	whole := slices.DeleteFunc(slices.Clone(j.transfers), func(t *job.Transfer) bool { return t.End < keptSince })
+	heaviest := heaviestRhythm(whole)
+	if heaviest == nil {
+		return nil
+	}
+	j.marker = heaviest.edge
+	start := whole[0].Start
+	for i, end := range slices.Sorted(maps.Values(heaviest.ends)) {
+		steps, start = append(steps, &step{Span: job.Span{Start: start, End: end}, first: i == 0}), end
+	}
+	for _, transfer := range whole {
+		if at := sort.Search(len(steps), func(i int) bool { return steps[i].End >= transfer.End }); at < len(steps) {
+			steps[at].transfers = append(steps[at].transfers, transfer)
+		}
+	}
+	return steps
+}

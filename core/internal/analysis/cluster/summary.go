@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/units"
+)
+
+// Summary implements breakdown.Source.
+func (d *Description) Summary() *breakdown.Summary {
+	summary := &breakdown.Summary{
+		Kind: "cluster", Name: d.name, Totals: slices.Concat(d.stepTotals(), d.wholeTotals()),
+		Facts: []breakdown.Fact{
+			{Label: "Tasks", Text: taskList(d.tasks)}, {Label: "Steps", Text: d.stepsText()}, {Label: "Straggler", Text: d.verdict.headline()},
+		},
+		Advice: d.advice(), Warnings: d.warnings(), Notes: d.notes(), Hints: d.hints(), Data: d.data(),
+	}
+	groupings := d.Groupings()
+	for _, name := range []string{byTask, byEdge, byPair, "node"} {
+		if at := breakdown.FindGrouping(groupings, name); at >= 0 {
+			summary.Highlights = append(summary.Highlights, groupings[at])
+		}
+	}
+	return summary
+}
+
+func taskList(tasks []string) string {
+	const mostNamed = 6
+	var names []string
+	for _, task := range tasks[:min(len(tasks), mostNamed)] {
+		names = append(names, job.ShortName(task))
+	}
+	if len(tasks) > mostNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(tasks)-mostNamed)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (d *Description) stepsText() string {
+	switch count := units.Full(int64(len(d.steps))); {
+	case d.picked >= 0:
+		return fmt.Sprintf("step %d, of %s", d.picked, count)
+	case len(d.steps) == 0:
+		return "none"
+	case d.hasOps:
+		return fmt.Sprintf("%s, of which %s have op times", count, units.Full(int64(len(d.profile().Steps()))))
+	default:
+		return count
+	}
+}
+
+func (d *Description) stepTotals() []breakdown.Total {
+	v, short := d.verdict, units.Microseconds.Short
+	if len(v.steps) == 0 {
+		return nil
+	}
+	certainty := breakdown.Exact
+	if d.marker != nil {
+		certainty = breakdown.Estimated
+	} else if v.unseenTask != "" {
+		certainty = breakdown.AtLeast
+	}
+	timed := func(metric breakdown.Metric, micros, margin float64, remark string) breakdown.Total {
+		metric.Fold = breakdown.None
+		return breakdown.Total{Metric: metric, Value: breakdown.Value{Amount: int64(micros), Certainty: certainty}, Margin: int64(margin), Remark: remark}
+	}
+	part := func(key, title string, micros int64, meaning string) breakdown.Total {
+		total := timed(timeMetric(key, title), float64(micros), 0, v.percent(micros)+": "+meaning)
+		total.Detail = 200*float64(micros) < v.times.Mean
+		return total
+	}
+	var alone, bytes int64
+	for _, micros := range v.alone {
+		alone += micros
+	}
+	for _, s := range v.steps {
+		bytes = model.Sum(bytes, s.bytes())
+	}
+	median := timed(timeMetric("step_median_us", "Median step", "median"), v.times.Median, v.times.MedianMargin, "")
+	gap := timed(timeMetric("step_gap_us", "Between steps", "gap"), float64(v.gapMicros), 0, "the master, and the program around it")
+	median.Detail, gap.Detail = true, v.gapMicros == 0
+	spread := fmt.Sprintf("median %s, from %s to %s", short(int64(v.times.Median)), short(int64(v.times.Min)), short(int64(v.times.Max)))
+	if len(v.steps) == 1 {
+		spread = ""
+	}
+	return []breakdown.Total{
+		timed(timeMetric("step_mean_us", "Step time", "step", "time", "mean"), v.times.Mean, v.times.MeanMargin, spread), median,
+		part("one_task_us", "On one task", alone, "the job waits for just one task"),
+		part("several_tasks_us", "On several", v.together, "it waits for several at once"),
+		part("network_us", "On the network", v.network, "it waits for tensors to move"),
+		part("unseen_us", "Elsewhere", v.rest, "no task is seen to wait"),
+		gap,
+		{Metric: bytesMetric("step_bytes", "Bytes a step"), Value: breakdown.Bounded(bytes/int64(len(v.steps)), len(d.untapped) > 0)},
+	}
+}
+
+func (d *Description) wholeTotals() []breakdown.Total {
+	sums := d.edgeTable(breakdown.Grouping{}).Totals
+	var failed int64
+	for _, tap := range d.taps {
+		for _, method := range tap.Methods {
+			count, _ := countFailures(method)
+			failed += count
+		}
+	}
+	totals := []breakdown.Total{
+		{Metric: bytesMetric("transfer_bytes", "Bytes in all"), Value: sums[1], Remark: "in " + units.Plural(sums[0].Amount, "transfer")},
+		{Metric: countMetric("transfers", "Transfers"), Value: sums[0]},
+		{Metric: countMetric("errors", "Errors"), Value: breakdown.Exactly(failed), Remark: "calls that failed"},
+	}
+	totals[0].Detail, totals[1].Detail, totals[2].Detail = d.picked >= 0, true, failed == 0
+	return totals
+}
+
+func (d *Description) advice() (advice []string) {
+	v := d.verdict
+	if v.straggler != "" {
+		advice = append(advice, v.reason(d.clients))
+	}
+	if edges := d.heaviestEdges(); len(v.steps) > 0 && len(edges) > 0 && edges[0].bytes > 0 && 3*float64(v.network) >= v.times.Mean {
+		advice = append(advice, fmt.Sprintf("Tensors are on their way for %s of a step, and the heaviest is %s (%s). Send less of it, "+
+			"in a narrower type, or put its readers on the task that makes it.", v.percent(v.network), edges[0].Tensor, route(edges[0].Edge)))
+	}
+	if v.unseenTask == "" && float64(v.gapMicros) > max(v.times.Median, leastHoldMicros) {
+		advice = append(advice, fmt.Sprintf("The tasks are idle for %s between steps, which is longer than a step; look at the program that feeds them.",
+			units.Microseconds.Short(v.gapMicros)))
+	}
+	return advice
+}
+
+func (d *Description) heaviestEdges() []*edgeSums {
+	return slices.SortedStableFunc(slices.Values(d.edges), func(a, b *edgeSums) int { return cmp.Compare(b.bytes, a.bytes) })
+}
+
+func (d *Description) hints() []breakdown.Hint {
+	return []breakdown.Hint{
+		{Command: "top", Flags: "--by step", Purpose: "the slowest steps"},
+		{Command: "export", Flags: "-o timeline.json", Purpose: "all tasks on one timeline, for Perfetto"},
+		{Command: "report", Flags: "-o report.html", Purpose: "a page to explore"},
+	}
+}
+
+func (d *Description) data() breakdown.Fields {
+	var straggler, reason any
+	if v := d.verdict; v.straggler != "" {
+		straggler, reason = v.straggler, v.reason(d.clients)
+	}
+	edges := []breakdown.Fields{}
+	for _, edge := range d.heaviestEdges() {
+		var wait, move any
+		if edge.timed() {
+			wait, move = edge.waitMicros, edge.moveMicros
+		}
+		edges = append(edges, breakdown.Fields{}.With("name", edge.Name).With("tensor", edge.Tensor).With("kind", edge.Kind).
+			With("source", edge.Source).With("destination", edge.Destination).
+			With("count", edge.count).With("bytes", edge.bytes).With("wait_us", wait).With("move_us", move))
+	}
+	pairs := []breakdown.Fields{}
+	for _, row := range d.pairTable(breakdown.Grouping{}).Rows {
+		pairs = append(pairs, breakdown.Fields{}.With("source", row.Cells[0]).With("destination", row.Cells[1]).
+			With("count", row.Values[0].Amount).With("bytes", row.Values[1].Amount))
+	}
+	return breakdown.Fields{}.With("tasks", d.tasks).With("steps", len(d.steps)).With("sampled_steps", len(d.profile().Steps())).
+		With("straggler", straggler).With("straggler_reason", reason).With("edges", edges).With("pairs", pairs)
+}

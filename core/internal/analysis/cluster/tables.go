@@ -1,0 +1,240 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/describe"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/units"
+)
+
+// The groupings, beside those of a profile.
+const (
+	byEdge   = "edge"
+	byTask   = "task"
+	byPair   = "pair"
+	byStep   = "step"
+	byMethod = "method"
+)
+
+// A Description is a job, or one of its steps, as a breakdown.Source.
+type Description struct {
+	*Job
+	name string
+	// picked is the step's number, or negative for all.
+	picked  int64
+	verdict *verdict
+	edges   []*edgeSums
+	// ops has no nodes if no step that is described was sampled.
+	ops    *describe.Profile
+	hasOps bool
+}
+
+// Describe describes one step, or for a negative number the whole job.
+func (j *Job) Describe(name string, step int64) (*Description, error) {
+	steps, err := j.stepsToJudge(step)
+	if err != nil {
+		return nil, err
+	}
+	d := &Description{Job: j, name: name, picked: step, verdict: judge(steps, len(j.tasks))}
+	profile := j.profile()
+	if d.hasOps = profile.HasStep(step) || step < 0 && len(profile.Steps()) > 0; !d.hasOps {
+		profile = model.New()
+	}
+	d.ops = describe.NewProfile(name, profile, step)
+	d.edges = append(sumEdges(d.shownTransfers()), sumFeeds(d.shownRuns())...)
+	return d, nil
+}
+
+func (d *Description) shownTransfers() []*job.Transfer {
+	if d.picked >= 0 {
+		return d.steps[d.picked].transfers
+	}
+	return d.transfers
+}
+
+func (d *Description) shownRuns() []*job.Run {
+	if d.picked >= 0 {
+		return d.steps[d.picked].runs
+	}
+	return d.runs
+}
+
+// Groupings implements breakdown.Source.
+func (d *Description) Groupings() []breakdown.Grouping {
+	own := []breakdown.Grouping{
+		{Name: byEdge, Aliases: []string{"tensor", "transfer"}, Finest: !d.hasOps},
+		{Name: byTask, Aliases: []string{"worker", "host"}},
+		{Name: byPair, Aliases: []string{"link"}},
+		{Name: byStep},
+		{Name: byMethod, Aliases: []string{"call", "rpc", "error"}},
+	}
+	if !d.hasOps {
+		return own
+	}
+	ofOps := d.ops.Groupings()
+	return slices.Concat(ofOps[:1], own, ofOps[1:])
+}
+
+// Table implements breakdown.Source.
+func (d *Description) Table(grouping breakdown.Grouping) (table *breakdown.Table) {
+	switch grouping.Name {
+	case byEdge:
+		table = d.edgeTable(grouping)
+	case byPair:
+		table = d.pairTable(grouping)
+	case byTask:
+		table = d.taskTable()
+	case byStep:
+		table = d.stepTable()
+	case byMethod:
+		table = d.methodTable()
+	default:
+		return d.ops.Table(grouping)
+	}
+	if table.Grouping = grouping; table.Totals == nil {
+		table.Totals = table.Fold(table.Rows)
+	}
+	return table
+}
+
+func timeMetric(key, title string, aliases ...string) breakdown.Metric {
+	return breakdown.Metric{Key: key, Title: title, Aliases: aliases, Unit: units.Microseconds}
+}
+
+func bytesMetric(key, title string) breakdown.Metric {
+	return breakdown.Metric{Key: key, Title: title, Unit: units.Octets}
+}
+
+func countMetric(key, title string) breakdown.Metric {
+	return breakdown.Metric{Key: key, Title: title, Unit: units.Things}
+}
+
+func exactly(amounts ...int64) []breakdown.Value {
+	values := make([]breakdown.Value, len(amounts))
+	for i, amount := range amounts {
+		values[i] = breakdown.Exactly(amount)
+	}
+	return values
+}
+
+func unknown() breakdown.Value { return breakdown.Value{Certainty: breakdown.Unknown} }
+
+// taskTable has the means of a step.
+func (d *Description) taskTable() *breakdown.Table {
+	table := &breakdown.Table{
+		Columns: []breakdown.Column{{Key: byTask, Title: "Full name", Detail: true}},
+		Metrics: []breakdown.Metric{
+			timeMetric("holds_us", "Holds up", "time"), timeMetric("waits_us", "Waits"), timeMetric("ops_us", "In ops"),
+			bytesMetric("sent_bytes", "Sends"), bytesMetric("received_bytes", "Receives"),
+		},
+		Ranking: []int{0, 3},
+	}
+	table.Metrics[2].Detail = !d.hasOps
+	v, sent, received := d.verdict, map[string]int64{}, map[string]int64{}
+	for _, s := range v.steps {
+		for _, transfer := range s.transfers {
+			sent[transfer.Edge.Source] = model.Sum(sent[transfer.Edge.Source], transfer.Bytes)
+			received[transfer.Edge.Destination] = model.Sum(received[transfer.Edge.Destination], transfer.Bytes)
+		}
+	}
+	count := int64(max(len(v.steps), 1))
+	for _, task := range d.tasks {
+		values := exactly(v.alone[task], v.waiting[task], v.opMicros[task], sent[task]/count, received[task]/count)
+		if _, sampled := v.opMicros[task]; !sampled {
+			values[2] = unknown()
+		}
+		if slices.Contains(d.untapped, task) {
+			values[0], values[3] = unknown(), unknown()
+		}
+		if len(v.steps) == 0 {
+			values = slices.Repeat([]breakdown.Value{unknown()}, len(values))
+		}
+		name := job.ShortName(task)
+		table.Rows = append(table.Rows, breakdown.Row{Name: name, Stack: []string{name}, Cells: []any{task}, Values: values})
+	}
+	return table
+}
+
+func (s *step) bytes() (bytes int64) {
+	for _, transfer := range s.transfers {
+		bytes = model.Sum(bytes, transfer.Bytes)
+	}
+	for _, run := range s.runs {
+		bytes = model.Sum(bytes, model.Sum(run.FedBytes, run.FetchedBytes))
+	}
+	return bytes
+}
+
+func (d *Description) shownSteps() []*step {
+	if d.picked >= 0 {
+		return d.verdict.steps
+	}
+	return d.steps
+}
+
+func (d *Description) stepTable() *breakdown.Table {
+	table := &breakdown.Table{
+		Columns: []breakdown.Column{{Key: "held_by", Title: "Held up by"}, {Key: "sampled", Title: "Op times"}},
+		Metrics: []breakdown.Metric{
+			timeMetric("step_us", "Time"), timeMetric("holds_us", "Held up"), timeMetric("network_us", "Network"), bytesMetric("bytes", "Bytes"),
+		},
+		Ranking: []int{0},
+	}
+	for _, s := range d.shownSteps() {
+		leader := s.blame.leader()
+		table.Rows = append(table.Rows, breakdown.Row{
+			Name: strconv.FormatInt(s.number, 10), Cells: []any{job.ShortName(leader), d.profile().HasStep(s.number)},
+			Values: exactly(s.Micros(), s.blame.alone[leader], s.blame.network, s.bytes()),
+		})
+	}
+	return table
+}
+
+// methodTable has all that the taps forwarded, whatever step was picked.
+func (d *Description) methodTable() *breakdown.Table {
+	single := &breakdown.Table{
+		Metrics: []breakdown.Metric{
+			countMetric("calls", "Calls"), countMetric("errors", "Errors"), countMetric("cancelled", "Cancelled"),
+			bytesMetric("wire_bytes", "Bytes"), timeMetric("total_us", "Time"),
+		},
+		Ranking: []int{0},
+	}
+	for _, tap := range d.taps {
+		for _, method := range tap.Methods {
+			failed, cancelled := countFailures(method)
+			single.Rows = append(single.Rows, breakdown.Row{
+				Name: job.ShortName(taskOf(tap)) + "/" + method.Name, Values: exactly(method.Calls, failed, cancelled, method.WireBytes, method.Micros),
+			})
+		}
+	}
+	table, _ := single.Group(breakdown.Grouping{}, nil, func(row int) string { return single.Rows[row].Name })
+	return table
+}
+
+func countFailures(method *job.Method) (failed, cancelled int64) {
+	for _, failure := range method.Failures {
+		if failure.IsFault() {
+			failed += failure.Count
+		} else {
+			cancelled += failure.Count
+		}
+	}
+	return failed, cancelled
+}
+
+// Series returns the time of each step.
+func (d *Description) Series() []breakdown.Series {
+	if len(d.verdict.steps) < 2 {
+		return nil
+	}
+	series := breakdown.Series{Metric: timeMetric("step_us", "Step time"), Axis: byStep}
+	series.Fold = breakdown.None
+	for _, s := range d.verdict.steps {
+		series.Labels, series.Values = append(series.Labels, strconv.FormatInt(s.number, 10)), append(series.Values, float64(s.Micros()))
+	}
+	return []breakdown.Series{series}
+}

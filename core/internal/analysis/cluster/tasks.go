@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/model/job"
+)
+
+// A task that gets larger tensors than this, on average, does more than fetch results.
+const mostFetchedBytes = 4096
+
+// roles say what is known of each task that a record names. Each list is in order.
+type roles struct {
+	// tasks has all but the clients, and untapped those of them whose folders were not given.
+	tasks, untapped []string
+	// clients only start steps and fetch their results. They need no tap.
+	clients []string
+}
+
+// rolesOf also names the tap of a master, which no call does.
+func rolesOf(taps []*job.Tap) (r roles) {
+	tapped, excess := map[string]bool{}, map[string]float64{}
+	for _, tap := range taps {
+		tapped[tap.Task] = true
+		for i := range tap.Runs {
+			tapped[tap.Runs[i].Task] = true
+		}
+		for i := range tap.Transfers {
+			transfer := &tap.Transfers[i]
+			tapped[transfer.Edge.Source] = true
+			excess[transfer.Edge.Destination] += float64(transfer.Bytes - mostFetchedBytes)
+		}
+	}
+	tappedJobs := map[string]bool{}
+	for task := range tapped {
+		name, _ := splitTask(task)
+		tappedJobs[name] = true
+	}
+	for _, task := range slices.SortedFunc(maps.Keys(excess), compareTasks) {
+		if name, _ := splitTask(task); !tappedJobs[name] && excess[task] <= 0 {
+			r.clients = append(r.clients, task)
+		} else if !tapped[task] {
+			r.untapped = append(r.untapped, task)
+		}
+	}
+	masters := slices.DeleteFunc(slices.Clone(taps), func(tap *job.Tap) bool { return tap.Task != "" || len(tap.MasterSteps) == 0 })
+	if len(masters) == 1 && len(r.untapped) == 1 {
+		masters[0].Task, r.untapped = r.untapped[0], nil
+	}
+	for _, tap := range taps {
+		tapped[taskOf(tap)] = true
+	}
+	delete(tapped, "")
+	r.tasks = slices.AppendSeq(slices.Clone(r.untapped), maps.Keys(tapped))
+	slices.SortFunc(r.tasks, compareTasks)
+	return r
+}
+
+// taskOf names a tap's task by its folder where no call has named it.
+func taskOf(tap *job.Tap) string { return cmp.Or(tap.Task, tap.Folder) }
+
+func splitTask(task string) (name string, index int) {
+	at := strings.LastIndexByte(task, ':') + 1
+	index, _ = strconv.Atoi(task[at:]) // What is no number goes by its text.
+	return task[:at], index
+}
+
+// compareTasks puts task 2 before task 10.
+func compareTasks(a, b string) int {
+	nameA, indexA := splitTask(a)
+	nameB, indexB := splitTask(b)
+	return cmp.Or(strings.Compare(nameA, nameB), cmp.Compare(indexA, indexB), strings.Compare(a, b))
+}

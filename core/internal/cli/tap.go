@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/load/tapfolder"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tap"
+	"tfprof/core/internal/units"
+)
+
+const tapHelp = `Stand in front of one task of a distributed job, and record what passes.
+
+The other tasks dial the tap in place of the task; "tfprof tap place" prints how.
+The tap forwards every call, and stores names, sizes and times, never a tensor's
+values. Run one for each task, and then join their folders with "tfprof summary",
+which also works while they run. Ctrl-C saves all and ends the tap.`
+
+type tapCommand struct {
+	*cobra.Command
+	listen, maxSize string
+	options         tap.Options
+}
+
+func newTapCommand() *cobra.Command {
+	t := &tapCommand{}
+	t.Command = &cobra.Command{
+		Use: "tap --listen ADDR --worker ADDR --out DIR", Short: "Profile an unchanged distributed job, by standing in front of its tasks",
+		Long: tapHelp, Args: cobra.NoArgs,
+		Example: "  tfprof tap --listen 7000 --worker 7100 --out taps/worker-0 &\n" +
+			"  tfprof tap --listen 7001 --worker 7101 --out taps/worker-1 &\n  tfprof summary taps",
+		RunE: running(func(*cobra.Command, []string) error { return t.run() }),
+	}
+	addListenFlag(t.Command, &t.listen, "0")
+	t.Flags().StringVar(&t.options.Worker, "worker", "", "the `ADDR` that the task really serves")
+	t.Flags().StringVarP(&t.options.Folder, "out", "o", "", "the `DIR` to record in; a tap that starts again adds to it")
+	t.Flags().Int64Var(&t.options.SampleEvery, "sample", tap.DefaultSampleEvery, "get op times for one step in `N`; 0 for none. Give all taps the same")
+	t.Flags().StringVar(&t.maxSize, "max-size", units.Octets.Short(tap.DefaultMaxBytes), "the `SIZE` at which the folder loses its oldest records")
+	addToGroup(t.Command, "", newPlaceCommand())
+	return t.Command
+}
+
+func (t *tapCommand) check() (err error) {
+	if t.options.Worker == "" || t.options.Folder == "" {
+		return misusef("a tap needs --worker, the task's own address, and --out, a folder; 'tfprof tap place' prints both for a cluster")
+	}
+	listen, err := rpc.ParseAddress(t.listen)
+	if err != nil {
+		return misusef("--listen: %s", rpc.StatusOf(err).Message)
+	}
+	if t.options.Worker, err = rpc.ParseAddress(t.options.Worker); err != nil {
+		return misusef("--worker: %s", rpc.StatusOf(err).Message)
+	}
+	if t.options.MaxBytes, err = units.Octets.Parse(t.maxSize); err != nil {
+		return misusef("--max-size: %w", err)
+	}
+	switch {
+	case t.options.MaxBytes < tapfolder.MinBytes:
+		return misusef("--max-size must be at least %s", units.Octets.Short(tapfolder.MinBytes))
+	case t.options.SampleEvery < 0:
+		return misusef("--sample cannot be negative; 1 takes every step, and 0 none")
+	case tap.Loops(listen, t.options.Worker):
+		return misusef("--worker %s is the tap's own address; the task keeps its port, and the tap listens on another", t.options.Worker)
+	}
+	return nil
+}
+
+func (t *tapCommand) run() error {
+	if err := t.check(); err != nil {
+		return err
+	}
+	t.options.Warn = func(warning string) { warn(t.Command, warning) }
+	opened, err := tap.Open(t.options)
+	if err != nil {
+		return err
+	}
+	err = runServer(t.Command, t.listen, opened.Serve)
+	counts, closeErr := opened.Close()
+	if err != nil {
+		return err
+	}
+	if counts.UnstoredCalls+counts.UnparsedCalls > 0 {
+		warn(t.Command, fmt.Sprintf("%s could not be stored and %s could not be parsed; all were forwarded",
+			units.Plural(counts.UnstoredCalls, "call"), units.Full(counts.UnparsedCalls)))
+	}
+	if closeErr == nil {
+		warn(t.Command, fmt.Sprintf("recorded %s in %s; give all the taps' folders to tfprof summary", units.Plural(counts.StoredCalls, "call"), t.options.Folder))
+	}
+	return closeErr
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/render/escape"
+	"tfprof/core/internal/render/table"
+	"tfprof/core/internal/service/placement"
+)
+
+const maxSpecBytes = 16 << 20
+
+const placeHelp = `Print the tap's command and the TF_CONFIG for each task of a cluster.
+
+CLUSTER is a TF_CONFIG or the cluster spec in one, as JSON or as a file of it, or the
+workers' addresses between commas. The default is $TF_CONFIG. Each task keeps its
+port, and is told the taps' ports for all the others, so its code does not change.`
+
+func newPlaceCommand() *cobra.Command {
+	var offset int
+	var folder string
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "place [CLUSTER...]", Short: "Print the tap's command and the TF_CONFIG for each task", Long: placeHelp,
+		Example: "  tfprof tap place a:2222,b:2222\n  tfprof tap place '{\"chief\": [\"a:2222\"], \"worker\": [\"b:2222\"], \"ps\": [\"c:2222\"]}'",
+	}
+	command.Flags().IntVar(&offset, "offset", 1000, "a tap's port is its task's plus `N`, or the next that the cluster leaves free")
+	command.Flags().StringVarP(&folder, "out", "o", "taps", "the `DIR` for the taps' folders")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, for a launcher")
+	command.RunE = running(func(_ *cobra.Command, args []string) error {
+		spec, err := readSpec(command, args)
+		if err != nil {
+			return err
+		}
+		tasks, err := placement.Place(spec, offset, folder)
+		if err != nil {
+			return misuse{err}
+		}
+		if asJSON {
+			return placeDocument(tasks).WriteJSON(command.OutOrStdout())
+		}
+		_, err = io.WriteString(command.OutOrStdout(), escape.Lines(placeScript(tasks, folder)))
+		return err
+	})
+	return command
+}
+
+func readSpec(command *cobra.Command, args []string) (string, error) {
+	spec, source := cmp.Or(strings.Join(args, " "), os.Getenv("TF_CONFIG")), command.InOrStdin()
+	if spec == "" {
+		return "", misusef("give a cluster, such as a:2222,b:2222, or set TF_CONFIG")
+	}
+	if spec != "-" {
+		file, err := os.Open(spec)
+		if err != nil && !strings.ContainsAny(spec, "{:,") && strings.Trim(spec, "0123456789 ") != "" {
+			return "", err
+		} else if err != nil {
+			return spec, nil //nolint:nilerr // It is the spec itself.
+		}
+		defer file.Close()
+		source = file
+	}
+	data, err := io.ReadAll(io.LimitReader(source, maxSpecBytes+1))
+	if len(data) > maxSpecBytes {
+		return "", fmt.Errorf("%s is over %d MiB, so it is no cluster spec", spec, maxSpecBytes>>20)
+	}
+	return string(data), err
+}
+
+func tapWords(task *placement.Task) []string {
+	return []string{"tfprof", "tap", "--listen", task.Listen, "--worker", task.Worker, "--out", task.Folder}
+}
+
+func placeScript(tasks []placement.Task, folder string) string {
+	var script strings.Builder
+	for _, task := range tasks {
+		words := tapWords(&task)
+		for i := range words {
+			words[i] = quoted(words[i])
+		}
+		fmt.Fprintf(&script, "# %s:%d, on %s: run these, and then the task as usual\n%s &\nexport TF_CONFIG=%s\n\n",
+			task.Job, task.Index, task.Host, strings.Join(words, " "), quoted(task.Config))
+	}
+	fmt.Fprintf(&script, "# With the taps' folders on one machine: tfprof summary %s\n", escape.Terminal(quoted(folder)))
+	return script.String()
+}
+
+func placeDocument(tasks []placement.Task) table.Object {
+	objects := make([]table.Object, len(tasks))
+	for i, task := range tasks {
+		objects[i] = table.Object{}.With("type", task.Job).With("index", task.Index).With("host", task.Host).
+			With("command", tapWords(&task)).With("tf_config", task.Config)
+	}
+	return table.Object{}.With("tasks", objects)
+}

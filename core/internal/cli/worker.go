@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tfprof/core/internal/atomicfile"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/service/remote"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/subject"
+)
+
+const (
+	workerTimeout = 5 * time.Second
+	maxRunSteps   = 10_000
+)
+
+func newWorkerCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "worker", Short: "Ask a cluster's tasks how they are, or time a graph on one", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return misusef("say what to do: 'worker status ADDR...' or 'worker run ADDR GRAPH'")
+		},
+	}
+	addToGroup(command, "", newWorkerStatusCommand(), newWorkerRunCommand())
+	return command
+}
+
+// parseAddresses takes arguments that may each list several addresses.
+func parseAddresses(args []string) (addresses []string, err error) {
+	for text := range strings.SplitSeq(strings.Join(args, ","), ",") {
+		address, err := rpc.ParseAddress(text)
+		if err != nil {
+			return nil, misusef("%s", rpc.StatusOf(err).Message)
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}
+
+const workerRunHelp = `Run a graph on a real worker for some steps, and profile it. This machine needs
+no TensorFlow.
+
+GRAPH is a GraphDef, binary or text. It runs as it is written, on one device, in
+a session of its own, which is deleted afterwards; a job on the same worker keeps
+its variables. Every node runs unless --output narrows that down.`
+
+type workerRunCommand struct {
+	*reportCommand
+	options remote.RunOptions
+	shapes  []string
+	path    string
+}
+
+func newWorkerRunCommand() *cobra.Command {
+	w := &workerRunCommand{reportCommand: &reportCommand{request: subject.Request{Report: subject.Summary}}}
+	w.Command = &cobra.Command{
+		Use: "run ADDR GRAPH", Short: "Time a graph on a worker's device", Long: workerRunHelp, Args: cobra.ExactArgs(2),
+		Example: "  tfprof worker run gpu-box:2222 frozen.pb --device GPU:0 --input 8x224x224x3 -o gpu.profile\n" +
+			"  tfprof worker run localhost:2222 graph.pbtxt --init init --output train",
+		RunE: running(func(_ *cobra.Command, args []string) error { return w.run(args[0], args[1]) }),
+	}
+	flags := w.Flags()
+	flags.IntVar(&w.options.Steps, "steps", 10, "how many steps to record")
+	flags.IntVar(&w.options.Warmup, "warmup", 1, "how many steps to run before those")
+	flags.StringVar(&w.options.Device, "device", "", "a `DEVICE` of the task, such as GPU:0 (default its first)")
+	flags.StringArrayVar(&w.shapes, "input", nil, "fill a placeholder with zeros, as `NAME=1x224x224x3`; a lone one needs no name")
+	addList(flags, &w.options.Outputs, "output", "run only what these nodes need")
+	addList(flags, &w.options.Init, "init", "run these nodes once before the steps")
+	flags.StringVarP(&w.path, "out", "o", "", "save the profile in this `FILE`, for top, the views and diff")
+	addDuration(flags, &w.options.Timeout, "timeout", workerTimeout, "how long to wait for the task's first answer")
+	w.addFormats()
+	return w.Command
+}
+
+func (w *workerRunCommand) check(address, path string) (err error) {
+	if _, err := rpc.ParseAddress(address); err != nil {
+		return misusef("%s", rpc.StatusOf(err).Message)
+	}
+	if w.options.Steps < 1 || w.options.Warmup < 0 || max(w.options.Steps, w.options.Warmup) > maxRunSteps {
+		return misusef("--steps must be from 1 to %d, and --warmup from 0", maxRunSteps)
+	}
+	if w.options.Inputs, err = parseNamed("input", w.shapes, program.ParseShape); err != nil {
+		return err
+	}
+	if err := w.inputs.checkTarget(w.path, []string{path}); err != nil {
+		return err
+	}
+	return w.complete()
+}
+
+func (w *workerRunCommand) run(address, path string) error {
+	if err := w.check(address, path); err != nil {
+		return err
+	}
+	graph, err := remote.ReadGraph(path)
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(w.Command)
+	defer stop()
+	result, err := remote.Run(ctx, address, graph, w.options)
+	if err != nil {
+		return err
+	}
+	opened, err := subject.OfRuns(fmt.Sprintf("%s on %s", path, address), result.Graph, result.Runs)
+	if err != nil {
+		return err
+	}
+	if err := w.write(w.OutOrStdout(), opened); err != nil || w.path == "" {
+		return err
+	}
+	err = atomicfile.Write(w.path, func(file io.Writer) error {
+		_, err := opened.Write(file, subject.Request{Report: subject.Export, Format: subject.Profile})
+		return err
+	})
+	if err == nil {
+		warn(w.Command, savedProfile(w.path))
+	}
+	return err
+}
+
+func savedProfile(path string) string {
+	return "wrote " + path + "; open it with: tfprof " + quoted(path)
+}

@@ -1,0 +1,148 @@
+package tapfolder
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"tfprof/core/internal/model/job"
+	"tfprof/proto/tfpb"
+)
+
+// The methods whose messages are read.
+const (
+	getStatus        = "WorkerService/GetStatus"
+	registerGraph    = "WorkerService/RegisterGraph"
+	runGraph         = "WorkerService/RunGraph"
+	recvTensor       = "WorkerService/RecvTensor"
+	recvBuf          = "WorkerService/RecvBuf"
+	completeInstance = "WorkerService/CompleteInstance"
+	runStep          = "MasterService/RunStep"
+	runCallable      = "MasterService/RunCallable"
+)
+
+// Times beyond this, in the year 4253, are taken for damage. Sums of them cannot overflow.
+const maxMicros = 1 << 56
+
+var errUnparsed = errors.New("a message could not be parsed")
+
+// A jobReader holds what the folders of a job share.
+type jobReader struct {
+	edges map[job.Edge]*job.Edge
+	// collectives has the names that only the leader's tap sees.
+	collectives map[job.Instance]string
+	seen        map[fileID]bool
+}
+
+// A tapReader turns the records of one folder into a job.Tap.
+type tapReader struct {
+	*jobReader
+	*job.Tap
+	// header is that of the latest file, and stopped is set if that file ends in good order.
+	header               *tfpb.TapHeader
+	stopped, lacksOldest bool
+	ownName              string
+	methods              map[string]*job.Method
+	graphs               map[graphKey]*graph
+}
+
+func newTapReader(shared *jobReader, folder string) *tapReader {
+	return &tapReader{jobReader: shared, Tap: &job.Tap{Folder: folder}, methods: map[string]*job.Method{}, graphs: map[graphKey]*graph{}}
+}
+
+// A call is a record that is being read.
+type call struct {
+	*tfpb.TapCall
+	job.Span
+	// edge is set for a transfer, even one that failed.
+	edge *job.Edge
+}
+
+func (c *call) failed() bool { return c.GetCode() != 0 }
+
+// decode leaves a message empty if it was never sent whole.
+func (c *call) decode(request, response proto.Message) error {
+	if c.GetRequest().GetUnparsed() || c.GetResponse().GetUnparsed() {
+		return errUnparsed
+	}
+	return errors.Join(proto.Unmarshal(c.GetRequest().GetSkimmed(), request), proto.Unmarshal(c.GetResponse().GetSkimmed(), response))
+}
+
+func (r *tapReader) addCall(record *tfpb.TapCall) {
+	start, micros := record.GetStartMicros(), record.GetEndRelMicros()
+	if min(start, micros) < 0 || max(start, micros) > maxMicros {
+		r.UnparsedCalls++
+		return
+	}
+	c := &call{TapCall: record, Span: job.Span{Start: start, End: start + micros}}
+	if r.lacksOldest && r.KeptSince == 0 {
+		r.KeptSince = c.End
+	}
+	method := r.method(c.GetMethod())
+	// What the worker refused is told by its status, and is missing from no figure.
+	if err := r.readMessages(method.Name, c); err != nil && !c.failed() {
+		r.UnparsedCalls++
+	}
+	method.Calls++
+	method.Micros += micros
+	method.WireBytes += c.GetRequest().GetWireBytes() + c.GetResponse().GetWireBytes()
+	if c.failed() {
+		addFailure(method, c)
+	}
+}
+
+func (r *tapReader) method(path string) *job.Method {
+	if r.methods[path] == nil {
+		name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "/"), "tensorflow."), "eager.")
+		r.methods[path] = &job.Method{Name: name}
+		r.Methods = append(r.Methods, r.methods[path])
+	}
+	return r.methods[path]
+}
+
+func addFailure(method *job.Method, c *call) {
+	status := tfpb.Code(c.GetCode()).String()
+	if c.GetUnfinished() {
+		status = job.Unfinished
+	}
+	at := slices.IndexFunc(method.Failures, func(known *job.Failure) bool { return known.Status == status })
+	if at < 0 {
+		at, method.Failures = len(method.Failures), append(method.Failures, &job.Failure{Status: status, Message: c.GetMessage()})
+	}
+	failure := method.Failures[at]
+	if failure.Count++; c.Micros() >= failure.LongestMicros {
+		failure.LongestMicros, failure.Edge = c.Micros(), c.edge
+	}
+}
+
+func (r *tapReader) readMessages(method string, c *call) error {
+	switch method {
+	case getStatus:
+		return r.readStatus(c)
+	case registerGraph:
+		return r.readGraph(c)
+	case runGraph:
+		return r.readRun(c)
+	case recvTensor:
+		return r.readTensor(c)
+	case recvBuf:
+		return r.readBuffer(c)
+	case completeInstance:
+		return r.readInstance(c)
+	case runStep, runCallable:
+		r.MasterSteps = append(r.MasterSteps, c.Span)
+	}
+	return nil
+}
+
+func (r *tapReader) readStatus(c *call) error {
+	var response tfpb.GetStatusResponse
+	err := c.decode(new(tfpb.GetStatusRequest), &response)
+	for _, device := range response.GetDeviceAttributes() {
+		r.ownName = cmp.Or(r.ownName, job.TaskOf(device.GetName()))
+	}
+	return err
+}

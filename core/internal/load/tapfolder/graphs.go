@@ -1,0 +1,121 @@
+package tapfolder
+
+import (
+	"cmp"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"tfprof/core/internal/load/graphdef"
+	"tfprof/core/internal/load/runmeta"
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/wire"
+	"tfprof/proto/tfpb"
+)
+
+// The first field of a message, where that is a string or a message.
+const first = 1<<3 | wire.Len
+
+type graphKey struct{ session, handle string }
+
+type graph struct {
+	job.Graph
+	task  string
+	names map[string]bool
+}
+
+func (r *tapReader) readGraph(c *call) error {
+	const graphDef, nodeDevice = 2<<3 | wire.Len, 4<<3 | wire.Len
+	var response tfpb.RegisterGraphResponse
+	if err := c.decode(new(emptypb.Empty), &response); err != nil || c.failed() {
+		return err
+	}
+	request := c.GetRequest().GetSkimmed()
+	encoded := wire.Find(request, graphDef)
+	nodes, err := graphdef.Parse(encoded, model.New(), graphdef.Borrow)
+	registered := &graph{Graph: job.Graph{Nodes: nodes}, names: make(map[string]bool, len(nodes))}
+	for i := range nodes {
+		registered.names[nodes[i].Name] = true
+	}
+	registered.task = job.TaskOf(string(wire.Find(wire.Find(encoded, first), nodeDevice)))
+	r.graphs[graphKey{string(wire.Find(request, first)), response.GetGraphHandle()}] = registered
+	return err
+}
+
+func (r *tapReader) readRun(c *call) error {
+	const stepStats, statusCode, statusMessage = 2<<3 | wire.Len, 5<<3 | wire.Varint, 6<<3 | wire.Len
+	var request tfpb.RunGraphRequest
+	if err := c.decode(&request, new(emptypb.Empty)); err != nil {
+		return err
+	}
+	key := graphKey{request.GetSessionHandle(), request.GetGraphHandle()}
+	if r.graphs[key] == nil { // It was registered before the tap started.
+		r.graphs[key] = &graph{names: map[string]bool{}}
+	}
+	ran := r.graphs[key]
+	run := job.Run{Span: c.Span, Step: request.GetStepId(), Graph: &ran.Graph, Partial: request.GetIsPartial()}
+	run.FedBytes, run.FetchedBytes = max(c.GetRequest().GetTensorBytes(), 0), max(c.GetResponse().GetTensorBytes(), 0)
+	var parser wire.Parser
+	for fields := parser.Fields(c.GetResponse().GetSkimmed()); fields.Next(); {
+		switch fields.Tag {
+		case stepStats:
+			run.Ops = ran.readOps(&parser, fields.Bytes())
+		// A master has a step's error put in the body of a call that succeeds.
+		case statusCode:
+			c.Code = cmp.Or(c.Code, fields.Int32())
+		case statusMessage:
+			c.Message = cmp.Or(c.Message, strings.ToValidUTF8(string(fields.Bytes()), "\uFFFD"))
+		}
+	}
+	run.Task, run.Failed = ran.task, c.failed()
+	r.Runs, r.Task = append(r.Runs, run), cmp.Or(ran.task, r.Task)
+	return parser.Err()
+}
+
+// readOps returns nil if no op was recorded.
+func (g *graph) readOps(parser *wire.Parser, stats []byte) *model.Run {
+	ops, err := runmeta.Parse(wire.AppendBytes(nil, first, stats))
+	if err != nil {
+		parser.Fail(err)
+		return nil
+	}
+	if len(ops.Devices) == 0 {
+		return nil
+	}
+	for _, device := range ops.Devices {
+		g.task = cmp.Or(g.task, job.TaskOf(device.Name))
+	}
+	g.addUnknownNodes(parser.Fields(stats))
+	return ops
+}
+
+// addUnknownNodes takes from the records' labels the nodes that the worker added, or that the tap
+// never saw registered. Asking the worker for its graph would send every constant over the network.
+func (g *graph) addUnknownNodes(devices wire.Fields) {
+	const record, label = 2<<3 | wire.Len, 8<<3 | wire.Len
+	for devices.Next() {
+		if devices.Tag != first {
+			continue
+		}
+		for records := devices.Message(); records.Next(); {
+			if records.Tag != record {
+				continue
+			}
+			if name := wire.Find(records.Bytes(), first); !g.names[string(name)] {
+				g.names[string(name)] = true
+				if node, described := nodeOf(string(name), string(wire.Find(records.Bytes(), label))); described {
+					g.Nodes = append(g.Nodes, node)
+				}
+			}
+		}
+	}
+}
+
+// nodeOf reads a label such as "[cpu 8.0MB] big = Mul(data, scale)".
+func nodeOf(name, label string) (node model.NodeDef, described bool) {
+	_, definition, _ := strings.Cut(label, name+" = ")
+	op, inputs, described := strings.Cut(strings.TrimSuffix(definition, ")"), "(")
+	node = model.NodeDef{Name: name, Op: op, Inputs: strings.FieldsFunc(inputs, func(r rune) bool { return r == ',' || r == ' ' })}
+	return node, described && name != "_SOURCE"
+}

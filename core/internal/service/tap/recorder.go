@@ -1,0 +1,159 @@
+package tap
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"tfprof/core/internal/load/tapfolder"
+	"tfprof/core/internal/service/rpc"
+	"tfprof/proto/tfpb"
+)
+
+const (
+	// A kill loses the calls of at most this long.
+	flushInterval = 100 * time.Millisecond
+	// When the disk is this far behind, further calls are counted and not stored.
+	maxPendingBytes = 128 << 20
+	// About what a call takes in memory, beyond its messages.
+	callBytes = 512
+)
+
+// Counts say how much a tap forwarded, and what it could not record.
+type Counts struct {
+	StoredCalls, UnstoredCalls, UnparsedCalls int64
+	UnreadConnections, RefusedConnections     int64
+}
+
+func (c *Counts) add(more Counts) {
+	c.StoredCalls += more.StoredCalls
+	c.UnstoredCalls += more.UnstoredCalls
+	c.UnparsedCalls += more.UnparsedCalls
+	c.UnreadConnections += more.UnreadConnections
+	c.RefusedConnections += more.RefusedConnections
+}
+
+// A recorder writes to the disk in a goroutine of its own, so that no call ever waits for it.
+type recorder struct {
+	folder *tapfolder.Writer
+	warn   func(string)
+	warned sync.Map
+	// Closing stopping makes the goroutine finish, and send its error to stopped.
+	stopping chan struct{}
+	stopped  <-chan error
+
+	mutex        sync.Mutex
+	pending      []*tfpb.TapCall
+	pendingBytes int
+	// losses are those that the folder does not tell of yet.
+	losses, counts Counts
+}
+
+func startRecorder(folder *tapfolder.Writer, warn func(string)) *recorder {
+	r := &recorder{folder: folder, warn: warn, stopping: make(chan struct{})}
+	r.stopped = rpc.Go(r.run)
+	return r
+}
+
+func (r *recorder) stop() (Counts, error) {
+	close(r.stopping)
+	err := <-r.stopped
+	return r.counts, err
+}
+
+func (r *recorder) warnOnce(topic, warning string) {
+	if _, again := r.warned.LoadOrStore(topic, true); !again && r.warn != nil {
+		r.warn(warning)
+	}
+}
+
+func (r *recorder) add(call *tfpb.TapCall) {
+	size := callBytes + len(call.GetMessage()) + len(call.GetRequest().GetSkimmed()) + len(call.GetResponse().GetSkimmed())
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if call.GetRequest().GetUnparsed() || call.GetResponse().GetUnparsed() {
+		r.counts.UnparsedCalls++
+	}
+	if r.pendingBytes+size > maxPendingBytes {
+		r.losses.UnstoredCalls++
+		r.counts.UnstoredCalls++
+		return
+	}
+	r.pending, r.pendingBytes = append(r.pending, call), r.pendingBytes+size
+}
+
+func (r *recorder) lose(lost Counts) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.losses.add(lost)
+	r.counts.add(lost)
+}
+
+func (r *recorder) run() error {
+	ticker := time.NewTicker(flushInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			r.store()
+		case <-r.stopping:
+			r.store()
+			stop := &tfpb.TapRecord{Kind: &tfpb.TapRecord_StopMicros{StopMicros: time.Now().UnixMicro()}}
+			return errors.Join(r.folder.Append(stop), r.folder.Close())
+		}
+	}
+}
+
+func (r *recorder) store() {
+	r.mutex.Lock()
+	calls := r.pending
+	r.pending, r.pendingBytes = nil, 0
+	r.mutex.Unlock()
+
+	stored, err := r.storeCalls(calls)
+	r.lose(Counts{StoredCalls: stored, UnstoredCalls: int64(len(calls)) - stored})
+	if err = errors.Join(err, r.storeLosses()); err != nil {
+		r.warnOnce("store", "calls are forwarded, but not all are stored: "+err.Error())
+	}
+}
+
+// storeCalls returns how many calls are sure to be in the folder.
+func (r *recorder) storeCalls(calls []*tfpb.TapCall) (stored int64, skipped error) {
+	for _, call := range calls {
+		switch err := r.folder.Append(&tfpb.TapRecord{Kind: &tfpb.TapRecord_Call{Call: call}}); {
+		case err == nil:
+			stored++
+		case errors.Is(err, tapfolder.ErrTooLarge):
+			skipped = err
+		default:
+			return 0, err
+		}
+	}
+	if err := r.folder.Flush(); err != nil {
+		return 0, err
+	}
+	return stored, skipped
+}
+
+// storeLosses keeps what it cannot store for the next time.
+func (r *recorder) storeLosses() error {
+	r.mutex.Lock()
+	lost := r.losses
+	r.losses = Counts{}
+	r.mutex.Unlock()
+	if lost.UnstoredCalls+lost.UnreadConnections+lost.RefusedConnections == 0 {
+		return nil
+	}
+	err := r.folder.Append(&tfpb.TapRecord{Kind: &tfpb.TapRecord_Losses{Losses: &tfpb.TapLosses{
+		UnstoredCalls: lost.UnstoredCalls, UnreadConnections: lost.UnreadConnections, RefusedConnections: lost.RefusedConnections,
+	}}})
+	if err == nil {
+		err = r.folder.Flush()
+	}
+	if err != nil {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.losses.add(lost)
+	}
+	return err
+}
