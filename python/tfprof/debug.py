@@ -66,5 +66,5 @@ def _bypass_proxies(host: str) -> None:
     except ValueError:
         is_local = bare == "localhost"
     if is_local and any(name in os.environ for name in ("grpc_proxy", "https_proxy", "http_proxy")):
-        exempt = os.environ.get("no_grpc_proxy", os.environ.get("no_proxy", ""))
+        exempt = os.environ.get("no_grpc_proxy", os.environ.get("no_proxy", ""))  # noqa: SIM112
         os.environ["no_grpc_proxy"] = f"{exempt},{bare}".lstrip(",")  # noqa: SIM112

@@ -71,7 +71,12 @@ class Chain:
 def watching(graph, url, step, debug_op="DebugIdentity"):
     options = v1.RunOptions()
     debug_utils.watch_graph(
-        options, graph, [debug_op], [url], tolerate_debug_op_creation_failures=True, global_step=step
+        options,
+        graph,
+        [debug_op],
+        [url],
+        tolerate_debug_op_creation_failures=True,
+        global_step=step,
     )
     return options
 
@@ -131,7 +136,9 @@ def every_type(url):
     names = "float16 bfloat16 float32 float64 complex64 int8 uint16 int32 int64 bool".split()  # noqa: SIM905
     big = np.arange(2_200_000, dtype=np.float32)
     big[-2] = np.nan
-    arrays = {name: np.array([[-3, 0, 5]]).astype(tf.as_dtype(name).as_numpy_dtype) for name in names}
+    arrays = {
+        name: np.array([[-3, 0, 5]]).astype(tf.as_dtype(name).as_numpy_dtype) for name in names
+    }
     arrays |= {"big": big, "empty": np.zeros((0, 2), np.float32), "text": np.array([b"a"], object)}
     with tf.Graph().as_default() as graph, v1.Session() as running:
         feeds = {v1.placeholder(a.dtype, name=name): a for name, a in arrays.items()}
@@ -165,12 +172,18 @@ def keras_fit():
             yield np.ones((4, 3), np.float32), np.full((4, 1), float(step != 8), np.float32)
 
     specs = (tf.TensorSpec((4, 3)), tf.TensorSpec((4, 1)))
-    data = tf.data.Dataset.from_generator(batches, output_signature=specs).map(lambda x, y: (2 * x, y))
+    data = tf.data.Dataset.from_generator(batches, output_signature=specs).map(
+        lambda x, y: (2 * x, y)
+    )
     layers = tf.keras.layers
     model = tf.keras.Sequential([layers.Dense(4), layers.BatchNormalization(), layers.Dense(1)])
     model.compile("adam", log_error, jit_compile=False)
     model.fit(data, epochs=2, steps_per_epoch=5, validation_data=data.take(2), verbose=0)
-    return {"node": "compile_loss/log_error/log_of_label", "step": 8, "line": line_of('name="log_of' + '_label"')}
+    return {
+        "node": "compile_loss/log_error/log_of_label",
+        "step": 8,
+        "line": line_of('name="log_of' + '_label"'),
+    }
 
 
 def control_flow():
@@ -190,7 +203,12 @@ def control_flow():
         return tape.gradient(y, x)
 
     slopes = [repr(float(outer(tf.constant([x, 9.0]))[0])) for x in (5.0, 3.0, 1.0)]
-    return {"node": "inner_log", "step": 2, "line": line_of('name="inner' + '_log"'), "losses": slopes}
+    return {
+        "node": "inner_log",
+        "step": 2,
+        "line": line_of('name="inner' + '_log"'),
+        "losses": slopes,
+    }
 
 
 def eager():

@@ -12,6 +12,7 @@ import (
 	"tfprof/core/internal/load/debugstore"
 	"tfprof/core/internal/model/tensorlog"
 	"tfprof/core/internal/service/debugger"
+	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/units"
 )
 
@@ -88,6 +89,9 @@ func (d *debugCommand) run() error {
 	signal.Ignore(syscall.SIGPIPE)
 	news := newNews(d.Command)
 	d.options.Show, d.options.Tell = news.show, news.tell
+	if _, err := rpc.ParseAddress(d.address); err != nil { // Before the folder is made.
+		return misusef("--listen: %s", rpc.StatusOf(err).Message)
+	}
 	listener, err := debugger.Open(d.options)
 	if err != nil {
 		return err

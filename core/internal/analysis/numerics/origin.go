@@ -2,6 +2,7 @@ package numerics
 
 import (
 	"slices"
+	"strings"
 
 	"tfprof/core/internal/model/tensorlog"
 )
@@ -100,9 +101,11 @@ func (a *Analysis) origin(job *job) *onset {
 		return first
 	}
 	for _, o := range job.onsets {
-		forward := o.node.Op == "" && o.Node == forwardName(first.Node) ||
-			len(o.inputs) > 0 && !isGradient(o.Node) && !readsVariable(o.node.Op) && !passesOn(o.node.Op) && o.sharesCause(first, a)
-		if forward && !o.hasGuiltyInput() {
+		if isGradient(o.Node) || o.hasGuiltyInput() || readsVariable(o.node.Op) || passesOn(o.node.Op) {
+			continue
+		}
+		// The gradient of a nested function or a loop is in a graph of its own, where only its name tells.
+		if strings.HasPrefix(forwardName(first.Node)+"/", o.Node+"/") || o.sharesCause(first, a) {
 			return o
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // How many elements are widened at a time. They stay in the processor's first cache.
-const blockElements = 512
+const blockElements = 1024
 
 // A Scanner computes Stats from a tensor's content, piece by piece.
 type Scanner struct {
@@ -34,12 +34,27 @@ func (s *Scanner) Scan(content []byte) {
 	size, _ := s.dtype.Size()
 	for len(content) >= int(size) {
 		block := content[:min(len(content), blockElements*int(size))]
-		if s.dtype != program.Float32 || !s.addFiniteFloats(block) {
-			var values [blockElements]float64
-			s.add(AppendValues(values[:0], s.dtype, block))
+		switch content = content[len(block):]; s.dtype {
+		case program.Float16, program.BFloat16:
+			var room [4 * blockElements]byte
+			s.addFloats(widenHalves(room[:2*len(block)], s.dtype, block))
+		case program.Float32:
+			s.addFloats(block)
+		default:
+			s.addAny(s.dtype, block)
 		}
-		content = content[len(block):]
 	}
+}
+
+func (s *Scanner) addFloats(block []byte) {
+	if !s.addFiniteFloats(block) {
+		s.addAny(program.Float32, block)
+	}
+}
+
+func (s *Scanner) addAny(dtype program.DType, block []byte) {
+	var values [blockElements]float64
+	s.add(AppendValues(values[:0], dtype, block))
 }
 
 // Stats describes all that was scanned.
@@ -92,10 +107,24 @@ func oneIf(condition bool) int64 {
 	return 0
 }
 
+// lanes are four scans side by side. The assembly depends on the layout.
+type lanes struct {
+	low, high      [4]float32
+	negative, zero [4]int32
+	sum            [4]float64
+}
+
 // addFiniteFloats is add for the usual case. It does nothing, and fails, if any float32 is not finite.
 func (s *Scanner) addFiniteFloats(block []byte) bool {
-	low, high, sum, negative, zero := float32(math.MaxFloat32), float32(-math.MaxFloat32), 0.0, int64(0), int64(0)
-	for rest := block; len(rest) >= 4; rest = rest[4:] {
+	const most = math.MaxFloat32
+	l := lanes{low: [4]float32{most, most, most, most}, high: [4]float32{-most, -most, -most, -most}}
+	rest := block[scanLanes(block, &l):]
+	low, high, sum, negative, zero := float32(most), float32(-most), 0.0, int64(0), int64(0)
+	for i := range l.low {
+		low, high, sum = min(low, l.low[i]), max(high, l.high[i]), sum+l.sum[i]
+		negative, zero = negative+int64(l.negative[i]), zero+int64(l.zero[i])
+	}
+	for ; len(rest) >= 4; rest = rest[4:] {
 		bits := binary.LittleEndian.Uint32(rest)
 		value := math.Float32frombits(bits)
 		if value < low {
@@ -122,17 +151,27 @@ var halves = sync.OnceValue(func() *[1 << 16]float32 {
 	return table
 })
 
+// widenHalves fills wide, which is twice as long as content, with float32.
+func widenHalves(wide []byte, dtype program.DType, content []byte) []byte {
+	if dtype == program.BFloat16 {
+		for to := wide; len(content) >= 2 && len(to) >= 4; content, to = content[2:], to[4:] {
+			binary.LittleEndian.PutUint32(to, uint32(binary.LittleEndian.Uint16(content))<<16)
+		}
+		return wide
+	}
+	for table, to := halves(), wide; len(content) >= 2 && len(to) >= 4; content, to = content[2:], to[4:] {
+		binary.LittleEndian.PutUint32(to, math.Float32bits(table[binary.LittleEndian.Uint16(content)]))
+	}
+	return wide
+}
+
 // AppendValues decodes elements of any type that has a Size. A complex number gives its magnitude.
 func AppendValues(values []float64, dtype program.DType, content []byte) []float64 {
 	size, _ := dtype.Size()
 	switch {
-	case dtype == program.Float16:
-		for table := halves(); len(content) >= 2; content = content[2:] {
-			values = append(values, float64(table[binary.LittleEndian.Uint16(content)]))
-		}
-	case dtype == program.BFloat16:
+	case dtype == program.Float16 || dtype == program.BFloat16:
 		for ; len(content) >= 2; content = content[2:] {
-			values = append(values, float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(content))<<16)))
+			values = append(values, dtype.Widen(binary.LittleEndian.Uint16(content)))
 		}
 	case dtype.IsNarrowFloat():
 		for _, bits := range content {

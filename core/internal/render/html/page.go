@@ -23,10 +23,11 @@ type page struct {
 	sections    []section
 }
 
-// A section has remarks, or else a view and its data. One with neither is left out.
+// A section has remarks, a body, or a view and its data. One with none is left out.
 type section struct {
 	id, title string
 	remarks   []string
+	body      func(markup)
 	view      string
 	data      any
 }
@@ -35,10 +36,13 @@ type section struct {
 func WritePage(destination io.Writer, source breakdown.Source) error {
 	summary := source.Summary()
 	p := page{title: summary.Name, kind: summary.Kind, facts: summary.Facts, cards: cardsOf(summary.Totals)}
+	p.add(exhibitSections(summary.Exhibits)...)
 	p.add(section{id: "advice", title: "Advice", remarks: summary.Advice})
 	p.add(warningsSection(summary.Warnings), notesSection(summary.Notes))
 	treemap, series := mapSection(source.Table(breakdown.Finest(source))), seriesSections(source.Series())
-	if timeline := timelineSection(source, maxTimelineEvents); timeline.view != "" {
+	if ranger, hasRanges := source.(breakdown.Ranger); hasRanges {
+		p.add(rangesSection(ranger.Ranges()))
+	} else if timeline := timelineSection(source, maxTimelineEvents); timeline.view != "" {
 		p.add(slices.Concat([]section{timeline}, series, []section{treemap})...)
 	} else {
 		p.add(slices.Concat([]section{treemap}, series)...)
@@ -67,7 +71,7 @@ func WriteDiffPage(destination io.Writer, before, after breakdown.Source) error 
 
 func (p *page) add(sections ...section) {
 	for _, s := range sections {
-		if len(s.remarks) > 0 || s.view != "" {
+		if len(s.remarks) > 0 || s.body != nil || s.view != "" {
 			p.sections = append(p.sections, s)
 		}
 	}
@@ -119,6 +123,8 @@ func (s *section) write(m markup) (err error) {
 		m.put(`<script type="application/gzip">`)
 		err = pack(m, s.data)
 		m.put("</script>\n")
+	} else if s.body != nil {
+		s.body(m)
 	} else {
 		writeRemarks(m, s.remarks)
 	}

@@ -163,7 +163,7 @@ func (l *Listener) service() *grpc.ServiceDesc {
 		},
 		Streams: []grpc.StreamDesc{{
 			StreamName: "SendEvents", ServerStreams: true, ClientStreams: true,
-			Handler: func(_ any, call grpc.ServerStream) error { return newStream(l, call).run() },
+			Handler: func(_ any, call grpc.ServerStream) error { return newStream(l, call, hostOf(call.Context())).run() },
 		}},
 	}
 }

@@ -38,9 +38,9 @@ type stream struct {
 	answer *tfpb.EventReply
 }
 
-func newStream(l *Listener, call grpc.ServerStream) *stream {
+func newStream(l *Listener, call grpc.ServerStream, host string) *stream {
 	return &stream{
-		Listener: l, call: call, host: hostOf(call.Context()), graphs: map[string]*arrivingGraph{},
+		Listener: l, call: call, host: host, graphs: map[string]*arrivingGraph{},
 		arriving: map[chunkKey]*arrivingTensor{}, placements: map[string]tfdbg.Placement{}, waits: map[string]tensorlog.Watch{},
 	}
 }

@@ -1,0 +1,69 @@
+package debugdump
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/recordlog"
+	"tfprof/proto/tfpb"
+)
+
+// writeDump keeps the last records of ten calls with three tensors each, and ends every file in mid-record.
+func writeDump(t *testing.T, buffer int) string {
+	events := map[string][]*tfpb.DebugEvent{"source_files": nil, "stack_frames": nil, "graphs": {
+		{What: &tfpb.DebugEvent_DebuggedGraph{DebuggedGraph: &tfpb.DebuggedGraph{GraphId: "g", GraphName: "f"}}},
+	}}
+	for time := range 40 {
+		event, file := &tfpb.DebugEvent{WallTime: float64(time)}, tracesFile
+		event.What = &tfpb.DebugEvent_GraphExecutionTrace{GraphExecutionTrace: &tfpb.GraphExecutionTrace{
+			TfdbgContextId: "g", OpName: "op", TensorDebugMode: tfpb.TensorDebugMode_CURT_HEALTH,
+			TensorProto: &tfpb.TensorProto{Dtype: tfpb.DataType_DT_DOUBLE, DoubleVal: []float64{1, 0}},
+		}}
+		if time%4 == 3 {
+			event.What, file = &tfpb.DebugEvent_Execution{Execution: &tfpb.Execution{OpType: "__inference_f_7", GraphId: "g"}}, executionFile
+		}
+		events[file] = append(events[file][max(len(events[file])+1-buffer, 0):], event)
+	}
+	folder := t.TempDir()
+	for suffix, list := range events {
+		var data []byte
+		for _, event := range list {
+			encoded, _ := proto.Marshal(event)
+			data = recordlog.Append(data, encoded)
+		}
+		if err := os.WriteFile(filepath.Join(folder, "tfdbg_events.1.host."+suffix), append(data, 9, 0), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return folder
+}
+
+func TestStepsCountCallsUnlessTheBufferHasLostThem(t *testing.T) {
+	for buffer, want := range map[int]string{100: "0 to 9", 14: "5 to 9, lost", 6: "-1 to -1, lost"} {
+		var steps []int64
+		lost := ""
+		err := Open(writeDump(t, buffer)).Replay(func(entry tensorlog.Entry) {
+			if sample, is := entry.(*tensorlog.Sample); is && sample.Health == tensorlog.Healthy {
+				steps = append(steps, sample.Step)
+			} else if loss, is := entry.(*tensorlog.Loss); is && loss.Blind && strings.Contains(loss.Reason, "circular_buffer_size") {
+				lost = ", lost"
+			}
+		})
+		if got := fmt.Sprintf("%d to %d%s", slices.Min(steps), slices.Max(steps), lost); err != nil || got != want {
+			t.Errorf("a buffer of %d gives %q and %v, want %q", buffer, got, err, want)
+		}
+	}
+}
+
+func TestDeviceOfAFolder(t *testing.T) {
+	if got := deviceOf("_tfdbg_device_,job_my_job,replica_0,task_1,device_XLA_CPU_0"); got != "/job:my_job/replica:0/task:1/device:XLA_CPU:0" {
+		t.Errorf("got %q", got)
+	}
+}

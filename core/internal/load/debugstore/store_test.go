@@ -1,0 +1,230 @@
+package debugstore
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/recordlog"
+	"tfprof/core/internal/wire"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func create(t *testing.T, folder string, budget int64) *Writer {
+	t.Helper()
+	w, err := Create(folder, budget, func(tensorlog.Entry) {}, func(string) {})
+	check(t, err)
+	return w
+}
+
+// A keptValue is a Value that was read.
+type keptValue struct {
+	Value   tensorlog.Value
+	Content string
+}
+
+func entriesOf(t *testing.T, folder string) (entries []any) {
+	t.Helper()
+	check(t, Open(folder).Replay(func(entry tensorlog.Entry) {
+		switch entry := entry.(type) {
+		case *tensorlog.Sample:
+			entries = append(entries, new(*entry))
+		case *tensorlog.Value:
+			content, err := entry.Read()
+			check(t, err)
+			entry.Read = nil
+			entries = append(entries, keptValue{*entry, string(content)})
+		default:
+			entries = append(entries, entry)
+		}
+	}))
+	return entries
+}
+
+func sampleOf(node string, run, nan int64) *tensorlog.Sample {
+	sample := &tensorlog.Sample{
+		Tensor: tensorlog.Tensor{Job: 1, Graph: "/cpu:0", Node: node}, Moment: tensorlog.Moment{Run: run, Step: run + 10, TimeMicros: 1e15 + run},
+		Stats: tensorlog.Stats{DType: program.Float32, Shape: program.Shape{1, 2}, Elements: 2, Negative: 1, Min: -1, Max: -1, Mean: -1},
+	}
+	sample.SetCounts(nan, 0, 0)
+	return sample
+}
+
+// everyEntry sets every field. testdata/v1 holds it, so add to a copy and never change it.
+func everyEntry() []any {
+	input, bad := sampleOf("x", 0, 0), sampleOf("log", 0, 1)
+	input.Slot = 2
+	return []any{
+		&tensorlog.Ignore{Pattern: "mask"},
+		&tensorlog.Job{ID: 1, Name: "train", Host: "127.0.0.1"},
+		&tensorlog.Stack{Job: 1, Graph: "/cpu:0", Batch: 1, Frames: []tensorlog.Frame{{File: "train.py", Function: "loss", Line: 2}}, Nodes: []string{"log", "x"}},
+		&tensorlog.Source{Path: "train.py", Lines: []string{"def loss(x):", "    return tf.math.log(x)", ""}},
+		&tensorlog.Node{Job: 1, Graph: "/cpu:0", Name: "log", Op: "Log", Inputs: []tensorlog.Tensor{input.Tensor}},
+		&tensorlog.Node{Job: 1, Graph: "/cpu:0", Name: "fused", Op: "_Send", Originals: []string{"a", "b"}, Fused: []string{"Relu"}, Channel: "edge"},
+		&tensorlog.Watch{Node: "x", Slot: 2, DebugOp: "DebugIdentity", Gated: true},
+		&tensorlog.Run{Job: 1, Moment: bad.Moment, Counted: true, Metadata: "{}"},
+		input, bad,
+		&tensorlog.Sample{Tensor: tensorlog.Tensor{Job: 1, Node: "handle"}, Moment: tensorlog.Moment{Step: tensorlog.Unknown}, Stats: tensorlog.NoStats()},
+		keptValue{*bad.Value(), "\x00\x00\xc0\x7f\x00\x00\x80\xbf"},
+		&tensorlog.Loss{Reason: "Something was lost.", Count: 3, Blind: true},
+	}
+}
+
+func writeAll(t *testing.T, folder string, entries []any) {
+	w := create(t, folder, LeastBudgetBytes)
+	for _, entry := range entries {
+		if kept, isValue := entry.(keptValue); isValue {
+			value := w.NewValue(&kept.Value, int64(len(kept.Content)), Evidence)
+			value.Write([]byte(kept.Content[:4]))
+			value.Write([]byte(kept.Content[4:]))
+			value.Finish()
+		} else {
+			w.Add(entry.(tensorlog.Entry))
+		}
+		w.Flush()
+	}
+	check(t, w.Close())
+}
+
+func TestEveryEntryComesBackFromANewStoreAndFromVersion1(t *testing.T) {
+	fresh := t.TempDir()
+	writeAll(t, fresh, everyEntry())
+	for _, folder := range []string{fresh, "testdata/v1"} {
+		if diff := cmp.Diff(everyEntry(), entriesOf(t, folder), cmpopts.EquateNaNs()); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", folder, diff)
+		}
+	}
+}
+
+func TestAStoreCutAnywhereOpensWithAllThatWasWhole(t *testing.T) {
+	folder := t.TempDir()
+	writeAll(t, folder, everyEntry())
+	path := segmentPath(folder, 1, logSuffix)
+	info, err := os.Stat(path)
+	check(t, err)
+	counts := map[int]bool{}
+	for size := info.Size(); size >= 0; size-- {
+		check(t, os.Truncate(path, size))
+		got := entriesOf(t, folder)
+		if counts[len(got)] = true; !cmp.Equal(got, everyEntry()[:len(got)], cmpopts.EquateNaNs(), cmpopts.EquateEmpty()) {
+			t.Fatalf("cut to %d bytes, it gives %v", size, got)
+		}
+	}
+	if len(counts) != len(everyEntry())+1 {
+		t.Errorf("only these numbers of entries came back: %v", counts)
+	}
+}
+
+func TestLaterFieldsAreSkippedAndALaterVersionIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	job := wire.AppendInt(wire.AppendBytes(wire.AppendInt(nil, 1<<3, 7), 2<<3|wire.Len, "name"), 40<<3, 1)
+	block := wire.AppendBytes(wire.AppendBytes(nil, 99<<3|wire.Len, "news"), jobEntry, job)
+	check(t, os.WriteFile(segmentPath(folder, 1, logSuffix), recordlog.Append(recordlog.Append(nil, []byte("tfprof debug 1")), block), 0o666))
+	if got := entriesOf(t, folder); !cmp.Equal(got, []any{&tensorlog.Job{ID: 7, Name: "name"}}) {
+		t.Errorf("got %v", got)
+	}
+	check(t, os.WriteFile(segmentPath(folder, 2, logSuffix), recordlog.Append(nil, []byte("tfprof debug 2")), 0o666))
+	if err := Open(folder).Replay(func(tensorlog.Entry) {}); err == nil || !strings.Contains(err.Error(), "upgrade tfprof") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASecondWriterIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	defer create(t, folder, LeastBudgetBytes).Close()
+	if _, err := Create(folder, LeastBudgetBytes, func(tensorlog.Entry) {}, nil); err == nil || !strings.Contains(err.Error(), "another listener") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func runsOf(t *testing.T, folder, node string) (runs []int64, reasons string) {
+	for _, entry := range entriesOf(t, folder) {
+		if sample, is := entry.(*tensorlog.Sample); is && sample.Node == node {
+			runs = append(runs, sample.Run)
+		} else if loss, is := entry.(*tensorlog.Loss); is {
+			reasons += loss.Reason
+		}
+	}
+	return runs, reasons
+}
+
+func addRun(w *Writer, run, nan int64) {
+	w.Add(&tensorlog.Run{Job: 1, Moment: tensorlog.Moment{Run: run}})
+	w.Add(sampleOf("x", run, 0))
+	w.Add(sampleOf("log", run, nan))
+}
+
+func TestALongJobStaysWithinTheBudgetAndKeepsItsRunUp(t *testing.T) {
+	const badRun = 60_000
+	folder := t.TempDir()
+	w := create(t, folder, LeastBudgetBytes)
+	for run := range int64(badRun + 5000) {
+		addRun(w, run, max(min(run-badRun+1, 1), 0))
+		if value := w.NewValue(sampleOf("x", run, 0).Value(), 4096, Asked); value != nil {
+			value.Write(make([]byte, 4096))
+			value.Finish()
+		}
+	}
+	check(t, w.Close())
+	files, err := filepath.Glob(filepath.Join(folder, "*"))
+	check(t, err)
+	var size int64
+	for _, file := range files {
+		info, err := os.Stat(file)
+		check(t, err)
+		size += info.Size()
+	}
+	runs, reasons := runsOf(t, folder, "x")
+	if size > LeastBudgetBytes || !slices.IsSorted(runs) || !slices.Contains(runs, badRun) || !slices.Contains(runs, badRun-1) ||
+		!strings.Contains(reasons, "Steps are left out") || !strings.Contains(reasons, "Values were not kept") {
+		t.Errorf("%d bytes, %d runs up to %d; %s", size, len(runs), runs[len(runs)-1], reasons)
+	}
+}
+
+func TestWhatMattersOutlastsADiskThatFails(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "store")
+	w := create(t, folder, LeastBudgetBytes)
+	addRun(w, 0, 0)
+	w.Flush()
+	check(t, w.log.Close()) // Every write now fails, and so does a new segment.
+	check(t, os.Rename(folder, folder+".away"))
+	for run := range int64(3) {
+		addRun(w, 1+run, run/2)
+		w.NewValue(sampleOf("x", run, 0).Value(), 0, Evidence).Finish()
+		w.Flush()
+	}
+	check(t, os.Rename(folder+".away", folder))
+	check(t, w.Close())
+	runs, reasons := runsOf(t, folder, "log")
+	if !slices.Equal(runs, []int64{0, 1, 2, 3}) || !strings.Contains(reasons, "could not be written") {
+		t.Errorf("got the runs %v; %s", runs, reasons)
+	}
+}
+
+func FuzzBlock(f *testing.F) {
+	var c coder
+	write(&c, tensorEntry, new(definition), (*coder).definition)
+	write(&c, sampleEntry, &storedSample{0, sampleOf("x", 0, 1)}, (*coder).sample)
+	write(&c, nodeEntry, everyEntry()[4].(*tensorlog.Node), (*coder).node)
+	f.Add(c.out)
+	f.Fuzz(func(t *testing.T, block []byte) {
+		entries := 0
+		r := reader{sink: func(tensorlog.Entry) { entries++ }, tensors: map[int64]tensorlog.Tensor{}}
+		if r.readBlock(block) == nil && entries > len(block)/2 {
+			t.Errorf("%d entries from %d bytes", entries, len(block))
+		}
+	})
+}

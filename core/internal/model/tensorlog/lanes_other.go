@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package tensorlog
+
+func scanLanes([]byte, *lanes) int { return 0 }
