@@ -147,7 +147,9 @@ def test_an_eager_job_is_unchanged_and_a_dead_worker_fails_it_alike(cluster, tfp
 
     cluster.workers[0].stop(signal.SIGKILL)
     failure = cluster.run("train", "direct", session="direct")
-    assert failure == cluster.run("train", "slow0", session="slow0") == {"error": "UnavailableError"}
+    assert (
+        failure == cluster.run("train", "slow0", session="slow0") == {"error": "UnavailableError"}
+    )
     stop(taps)
 
     summary = tfprof("summary", "plain", "--json")

@@ -14,7 +14,9 @@ pytestmark = pytest.mark.skipif(
 
 
 def output_of(*arguments):
-    return json.loads(subprocess.run([*arguments, "--json"], capture_output=True, check=True).stdout)
+    return json.loads(
+        subprocess.run([*arguments, "--json"], capture_output=True, check=True).stdout
+    )
 
 
 def run_job(processes, name, counts, command=None, folder=None):

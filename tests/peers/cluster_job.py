@@ -186,4 +186,6 @@ def parameters():
 
 
 if __name__ == "__main__":
-    {run.__name__: run for run in (serve, client, collective, parameters)}[sys.argv[1]](*sys.argv[2:])
+    {run.__name__: run for run in (serve, client, collective, parameters)}[sys.argv[1]](
+        *sys.argv[2:]
+    )

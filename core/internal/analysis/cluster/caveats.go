@@ -133,7 +133,7 @@ func (d *Description) notes() (notes []string) {
 		}
 	}
 	if unclosed != nil {
-		notes = append(notes, fmt.Sprintf("The tap of %s is still running or was killed, so its last tenth of a second may be missing.", taskList(unclosed)))
+		notes = append(notes, fmt.Sprintf("The last tenth of a second may be missing where a tap is still running or was killed: %s.", taskList(unclosed)))
 	}
 	return append(notes, d.clockNotes...)
 }

@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/job"
+)
+
+func task(index int) string { return fmt.Sprintf("/job:w/replica:0/task:%d", index) }
+
+// A send is asked for when its step starts. Its times are in milliseconds from then.
+type send struct {
+	from, to   int
+	ready, end int64
+}
+
+// A plan is a step that repeats: when each task ends, and how long its one op takes from the start.
+type plan struct {
+	ends, ops []int64
+	sends     []send
+	// Each task's clock is this many milliseconds ahead of the one before.
+	skew int64
+}
+
+func (p plan) describe(t *testing.T) *Description {
+	var taps []*job.Tap
+	for index, end := range p.ends {
+		tap, graph := &job.Tap{Task: task(index), Host: task(index)}, new(job.Graph)
+		for step := range int64(6) {
+			at := func(millis int64) int64 { return 1000 * (1000*(step+1) + millis + p.skew*int64(index)) }
+			run := job.Run{Span: job.Span{Start: at(0), End: at(end)}, Task: tap.Task, Step: step, Graph: graph}
+			if p.ops != nil && step == 2 {
+				run.Ops = &model.Run{Devices: []model.DeviceRun{{Records: []model.Record{{Name: "op", StartMicros: at(0), Micros: 1000 * p.ops[index]}}}}}
+			}
+			tap.Runs = append(tap.Runs, run)
+			for _, s := range p.sends {
+				if s.from == index {
+					edge := &job.Edge{Tensor: "x", Source: task(s.from), Destination: task(s.to)}
+					tap.Transfers = append(tap.Transfers, job.Transfer{Span: job.Span{Start: at(0), End: at(s.end)}, Ready: at(s.ready), Edge: edge, Step: step})
+				}
+			}
+		}
+		taps = append(taps, tap)
+	}
+	described, err := Join(taps).Describe("job", -1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return described
+}
+
+func TestTheStragglerIsWhomTheJobWaitsFor(t *testing.T) {
+	for name, c := range map[string]struct {
+		plan
+		want string
+	}{
+		"the producer, though its reader's call is longer": {plan{ends: []int64{80, 102}, sends: []send{{0, 1, 64, 80}}}, task(0)},
+		"the reader, for which only the master waits":      {plan{ends: []int64{10, 100}, sends: []send{{0, 1, 3, 10}}}, task(1)},
+		"the middle of a round trip":                       {plan{ends: []int64{100, 91}, sends: []send{{0, 1, 5, 6}, {1, 0, 90, 91}}}, task(1)},
+		"the start of a round trip":                        {plan{ends: []int64{100, 91}, sends: []send{{0, 1, 80, 81}, {1, 0, 90, 91}}}, task(0)},
+		"the later of two replicas":                        {plan{ends: []int64{103, 71, 101}, sends: []send{{1, 0, 70, 71}, {2, 0, 100, 101}}}, task(2)},
+		"neither of two replicas that are nearly even":     {plan{ends: []int64{103, 98, 101}, sends: []send{{1, 0, 97, 98}, {2, 0, 100, 101}}}, ""},
+		"nobody if the network is slow":                    {plan{ends: []int64{90, 100}, sends: []send{{0, 1, 20, 99}}}, ""},
+		"nobody if the reader is busy all along":           {plan{ends: []int64{96, 100}, ops: []int64{95, 100}, sends: []send{{0, 1, 95, 96}}}, ""},
+		"nobody in a job of one task":                      {plan{ends: []int64{100}}, ""},
+	} {
+		for _, c.skew = range []int64{0, 5000, -40} {
+			if v := c.describe(t).verdict; v.straggler != c.want || v.times.Mean > 103_000 {
+				t.Errorf("%s, with clocks %d ms apart: got %q from %+v", name, c.skew, v.straggler, v.blame)
+			}
+		}
+	}
+}
+
+func TestThePartsOfAStepAddUpAndNoSlicesOverlap(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		p := plan{ends: []int64{random.Int64N(50), random.Int64N(50), random.Int64N(50)}}
+		for range random.IntN(8) {
+			from, ready := random.IntN(3), random.Int64N(50)
+			p.sends = append(p.sends, send{from, (from + 1 + random.IntN(2)) % 3, ready, ready + random.Int64N(9)})
+		}
+		described := p.describe(t)
+		s := described.steps[0]
+		if b := s.blame; b.alone[task(0)]+b.alone[task(1)]+b.alone[task(2)]+b.together+b.network+b.rest != s.Micros() {
+			t.Fatalf("%+v takes %d, and is divided into %+v", p, s.Micros(), b)
+		}
+		for _, track := range described.Timeline().Tracks {
+			for i, a := range track.Slices {
+				for _, b := range track.Slices[:i] {
+					if a.Lane == b.Lane && a.Start < b.End && b.Start < a.End {
+						t.Fatalf("%+v overlaps %+v", a, b)
+					}
+				}
+			}
+		}
+	}
+}
