@@ -2,10 +2,12 @@ package xspace
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -20,23 +22,40 @@ type Run struct {
 // maxRunDepth is how far below a logdir its "plugins" folders may lie.
 const maxRunDepth = 3
 
-// FindRuns returns the folder itself if it is a run, and else the runs of the logdir that it is, oldest first.
-func FindRuns(folder string) []Run {
-	if run := runIn(folder); run.Files != nil {
-		return []Run{run}
-	}
-	return RunsOfLogdir(folder)
+// A disk is all files, or those under a root.
+type disk struct {
+	open func(path string, flags int, mode fs.FileMode) (*os.File, error)
+	stat func(path string) (fs.FileInfo, error)
 }
 
-// RunsOfLogdir is FindRuns for a folder whose own files are no run.
-func RunsOfLogdir(folder string) []Run {
-	runs := runsBelow(folder, maxRunDepth)
+// FindRuns returns the folder itself if it is a run, and else the runs of the logdir that it is, oldest first.
+func FindRuns(folder string) []Run {
+	d := disk{os.OpenFile, os.Stat}
+	if run := d.runIn(folder); run.Files != nil {
+		return []Run{run}
+	}
+	runs := d.runsBelow(folder, maxRunDepth)
 	if len(runs) == 0 { // It may be the "profile" folder, or a copy of one.
-		runs = runsIn(folder)
+		runs = d.runsIn(folder)
 	}
 	if len(runs) == 0 {
-		runs = runsIn(filepath.Join(folder, "profile"))
+		runs = d.runsIn(filepath.Join(folder, "profile"))
 	}
+	return oldestFirst(runs)
+}
+
+// AllRuns returns the runs of every layout that FindRuns knows, so that a new capture hides none.
+// It looks at nothing outside the root, to which all paths are relative.
+func AllRuns(root *os.Root, folder string) []Run {
+	d := disk{root.OpenFile, root.Stat}
+	runs := slices.Concat(d.runsBelow(folder, maxRunDepth), d.runsIn(folder), d.runsIn(filepath.Join(folder, "profile")))
+	if run := d.runIn(folder); run.Files != nil {
+		runs = append(runs, run)
+	}
+	return oldestFirst(runs)
+}
+
+func oldestFirst(runs []Run) []Run {
 	// A run is named for its time, which unlike that of its files survives a copy.
 	stamp := func(run Run) time.Time {
 		const layout = "2006_01_02_15_04_05"
@@ -52,28 +71,27 @@ func RunsOfLogdir(folder string) []Run {
 	return runs
 }
 
-func runsBelow(folder string, depth int) []Run {
-	runs := runsIn(filepath.Join(folder, "plugins", "profile"))
+func (d disk) runsBelow(folder string, depth int) []Run {
+	runs := d.runsIn(filepath.Join(folder, "plugins", "profile"))
 	if depth > 0 {
-		for _, child := range subfolders(folder) {
-			runs = append(runs, runsBelow(child, depth-1)...)
+		for _, child := range d.subfolders(folder) {
+			runs = append(runs, d.runsBelow(child, depth-1)...)
 		}
 	}
 	return runs
 }
 
-func runsIn(folder string) (runs []Run) {
-	for _, child := range subfolders(folder) {
-		if run := runIn(child); run.Files != nil {
+func (d disk) runsIn(folder string) (runs []Run) {
+	for _, child := range d.subfolders(folder) {
+		if run := d.runIn(child); run.Files != nil {
 			runs = append(runs, run)
 		}
 	}
 	return runs
 }
 
-func subfolders(folder string) (paths []string) {
-	entries, _ := os.ReadDir(folder) // What cannot be listed holds no run.
-	for _, entry := range entries {
+func (d disk) subfolders(folder string) (paths []string) {
+	for _, entry := range d.list(folder) {
 		if (entry.IsDir() || entry.Type() == os.ModeSymlink) && !strings.HasPrefix(entry.Name(), ".") {
 			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
@@ -81,21 +99,32 @@ func subfolders(folder string) (paths []string) {
 	return paths
 }
 
-func runIn(folder string) Run {
+func (d disk) runIn(folder string) Run {
 	run := Run{Folder: folder}
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
+	for _, entry := range d.list(folder) {
 		name, path := entry.Name(), filepath.Join(folder, entry.Name())
 		// macOS leaves "._" files beside those that it copies, and gzip may leave the original.
 		if !strings.HasSuffix(strings.TrimSuffix(name, ".gz"), Suffix) || strings.HasPrefix(name, "._") ||
 			slices.Contains(run.Files, strings.TrimSuffix(path, ".gz")) {
 			continue
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if info, err := d.stat(path); err == nil && info.Mode().IsRegular() {
 			if run.Files = append(run.Files, path); info.ModTime().After(run.Modified) {
 				run.Modified = info.ModTime()
 			}
 		}
 	}
 	return run
+}
+
+// list sorts by name. What cannot be listed holds no run.
+func (d disk) list(folder string) []fs.DirEntry {
+	opened, err := d.open(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0) // A link may lead to a pipe, which would block.
+	if err != nil {
+		return nil
+	}
+	defer opened.Close()
+	entries, _ := opened.ReadDir(0)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries
 }

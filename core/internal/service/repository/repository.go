@@ -97,15 +97,17 @@ func (f file) host() string { return xspace.HostOf(f.path) }
 // sessions lists those of a run and of the runs below it, oldest first.
 func (r *Repository) sessions(run string) (sessions []session) {
 	folder := filepath.Join(r.root.Name(), run)
-	runs := xspace.FindRuns(folder)
-	if len(runs) == 1 && runs[0].Folder == folder { // Loose traces would hide the sessions beside them.
-		runs = append(runs, xspace.RunsOfLogdir(folder)...)
-	}
-	for _, found := range runs {
-		id := strings.Replace(strings.TrimPrefix(found.Folder, folder), "/"+logdir.Sessions+"/", "/", 1)
-		s := session{id: strings.ToValidUTF8(cmp.Or(strings.TrimPrefix(id, "/"), filepath.Base(folder)), "\uFFFD")}
+	taken := map[string]bool{}
+	for _, found := range xspace.AllRuns(r.root, run) {
+		id := strings.TrimPrefix(filepath.Join(r.root.Name(), found.Folder), folder)
+		id = strings.TrimPrefix(strings.Replace(id, "/"+logdir.Sessions+"/", "/", 1), "/")
+		id = strings.ToValidUTF8(cmp.Or(id, filepath.Base(folder)), "\uFFFD")
+		s := session{id: id}
+		for number := 2; taken[s.id]; number++ { // A session and a copy of it may lie in two layouts.
+			s.id = fmt.Sprintf("%s#%d", id, number)
+		}
+		taken[s.id] = true
 		for _, path := range found.Files {
-			path, _ = filepath.Rel(r.root.Name(), path) // Both are absolute.
 			if info, err := r.root.Stat(path); err == nil {
 				s.files = append(s.files, file{path, info.Size(), info.ModTime()})
 			}

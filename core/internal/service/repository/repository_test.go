@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -182,6 +184,22 @@ func TestNothingOutsideTheRootIsRead(t *testing.T) {
 	}
 	if _, err := s.GetSessionToolData(t.Context(), &tfpb.ProfileSessionDataRequest{SessionId: "s", ToolName: "x"}); status.Code(err) != codes.InvalidArgument {
 		t.Errorf("an unknown tool gave %v", err)
+	}
+}
+
+func TestNoLinkAndNoOtherLayoutHidesASession(t *testing.T) {
+	s := serve(t)
+	s.put(t, "copied/host.xplane.pb", traceOf("/host:CPU", "a:Add"))
+	pipe := filepath.Join(s.root, "pipe")
+	if err := errors.Join(os.Symlink("..", s.root+"/up"), syscall.Mkfifo(pipe, 0o600), os.Symlink("pipe", pipe+"_link")); err != nil {
+		t.Fatal(err)
+	}
+	if sessions := s.list(t, ""); len(sessions) != 1 || sessions["copied"] == nil {
+		t.Errorf("beside a link to a logdir outside: %v", sessions)
+	}
+	s.put(t, "plugins/profile/copied/host.xplane.pb", traceOf("/host:CPU", "a:Add"))
+	if sessions := s.list(t, ""); len(sessions) != 2 || sessions["copied#2"] == nil {
+		t.Errorf("beside a new capture: %v", sessions)
 	}
 }
 
