@@ -1,9 +1,9 @@
 package subject
 
 import (
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -75,21 +75,39 @@ func loadTrace(inputs []Input) (analyser, error) {
 			return nil, err
 		}
 	}
-	loaded, err := files.read(xspace.Options{})
+	return files.load()
+}
+
+// OpenTrace takes sources as the hosts of one capture, as Open takes a run's files, damaged or not.
+func OpenTrace(sources []xspace.Source) (*Subject, error) {
+	files := &traceFiles{held: maps.Collect(slices.All(sources))}
+	for _, source := range sources {
+		files.paths = append(files.paths, source.Name)
+	}
+	name := nameOf(files.paths)
+	analyse, err := files.load()
 	if err != nil {
 		return nil, err
 	}
-	if loaded.Incomplete && !slices.ContainsFunc(loaded.Hosts, func(host *trace.Host) bool { return len(host.Planes) > 0 }) {
-		return nil, errors.New("no event can be read: " + loaded.Warnings[0])
+	return (&Subject{name: name, analyse: analyse}).With(Options{})
+}
+
+func (f *traceFiles) load() (analyser, error) {
+	loaded, err := f.read(xspace.Options{})
+	if err == nil {
+		err = loaded.Unreadable()
 	}
-	for i, path := range files.paths { // A host program may change its folder before it exports.
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range f.paths { // A host program may change its folder before it exports.
 		if absolute, err := filepath.Abs(path); err == nil {
-			files.paths[i] = absolute
+			f.paths[i] = absolute
 		}
 	}
 	steps := tracestats.FindSteps(loaded)
 	return func(name string, options Options) (breakdown.Source, error) {
-		return files.analyse(name, loaded, steps, options)
+		return f.analyse(name, loaded, steps, options)
 	}, nil
 }
 

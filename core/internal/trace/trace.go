@@ -4,7 +4,11 @@
 // Times are picoseconds on one clock for all hosts. A loaded trace never changes.
 package trace
 
-import "iter"
+import (
+	"errors"
+	"iter"
+	"slices"
+)
 
 // MaxPicos bounds every start and end, so that the difference of any two fits. It is 26 days.
 const MaxPicos = 1 << 61
@@ -16,6 +20,14 @@ type Trace struct {
 	Warnings, Notes []string
 	// Incomplete is set when a part of a file could not be read.
 	Incomplete bool
+}
+
+// Unreadable returns an error if the files are so damaged that nothing is left.
+func (t *Trace) Unreadable() error {
+	if t.Incomplete && !slices.ContainsFunc(t.Hosts, func(host *Host) bool { return len(host.Planes) > 0 }) {
+		return errors.New("no event can be read: " + t.Warnings[0])
+	}
+	return nil
 }
 
 // A Host is what one process recorded.

@@ -2,7 +2,6 @@ package repository
 
 import (
 	"bytes"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -12,6 +11,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"tfprof/core/internal/load/xspace"
 	"tfprof/core/internal/render/html"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/subject"
@@ -78,17 +78,11 @@ func (r *Repository) writeReport(content *bytes.Buffer, query url.Values) error 
 	}
 	r.traces.Lock()
 	defer r.traces.Unlock()
-	inputs := make([]subject.Input, len(files))
-	for i, f := range files {
-		inputs[i].Path = f.path
-		if inputs[i].Data, err = r.root.ReadFile(f.path); err != nil {
-			return err
+	return r.withSources(files, func(sources []xspace.Source) error {
+		opened, err := subject.OpenTrace(sources)
+		if err == nil {
+			_, err = opened.Write(content, subject.Request{Report: subject.Page})
 		}
-	}
-	opened, err := subject.Open(inputs, subject.Options{})
-	if err != nil {
-		return fmt.Errorf("this capture cannot be read: %w", err)
-	}
-	_, err = opened.Write(content, subject.Request{Report: subject.Page})
-	return err
+		return err
+	})
 }

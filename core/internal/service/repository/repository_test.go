@@ -152,6 +152,22 @@ func TestToolDataFollowsTheHostTheWindowAndTheFile(t *testing.T) {
 	}
 }
 
+func TestADamagedHostLosesOnlyItsOwnData(t *testing.T) {
+	s := serve(t)
+	s.put(t, "plugins/profile/s/whole.xplane.pb", traceOf("/host:CPU", "kept:Add"))
+	s.put(t, "plugins/profile/s/empty.xplane.pb", nil)
+	s.put(t, "plugins/profile/s/junk.xplane.pb", []byte("hello world"))
+	if code, page := s.get(t, s.address, "/report?session=s"); code != http.StatusOK || !strings.Contains(page, "junk.xplane.pb is damaged") {
+		t.Errorf("the report gave %d: %.200s", code, page)
+	}
+	for host, want := range map[string]codes.Code{"": codes.OK, "whole": codes.OK, "empty": codes.DataLoss, "junk": codes.DataLoss} {
+		response, err := s.GetSessionToolData(t.Context(), &tfpb.ProfileSessionDataRequest{SessionId: "s", HostName: host, ToolName: "framework_op_stats"})
+		if status.Code(err) != want || bytes.Contains(response.GetOutput(), []byte("kept")) != (want == codes.OK) {
+			t.Errorf("host %q gave %v and %.200s", host, err, response.GetOutput())
+		}
+	}
+}
+
 func TestNothingOutsideTheRootIsRead(t *testing.T) {
 	s := serve(t)
 	s.put(t, "plugins/profile/s/host.xplane.pb", traceOf("/host:CPU", "public"))
@@ -203,14 +219,18 @@ func TestNoLinkAndNoOtherLayoutHidesASession(t *testing.T) {
 	}
 }
 
+func addSpan() {
+	now := recorder.Now()
+	recorder.Add(slices.Values([]*recorder.Span{{Text: []byte("span"), BeginNanos: now, EndNanos: now}}))
+}
+
 // startJob serves this process, and while it is recorded and busy gives it a span each millisecond.
 func startJob(t *testing.T, isBusy bool) string {
 	job := must(profiler.Start("0", 0))
 	ctx := t.Context()
 	done := rpc.Go(func() error {
 		for ; isBusy && ctx.Err() == nil; time.Sleep(time.Millisecond) {
-			now := recorder.Now()
-			recorder.Add(slices.Values([]*recorder.Span{{Text: []byte("span"), BeginNanos: now, EndNanos: now}}))
+			addSpan()
 		}
 		return nil
 	})
@@ -267,7 +287,7 @@ func TestAnIdleJobLeavesNoSession(t *testing.T) {
 }
 
 func TestStoppingSavesTheCaptureInProgress(t *testing.T) {
-	s, job := serve(t), startJob(t, true)
+	s, job := serve(t), startJob(t, false)
 	answered := rpc.Go(func() error {
 		_, err := s.newSession(t, "", "id", 3_600_000, job)
 		return err
@@ -275,7 +295,7 @@ func TestStoppingSavesTheCaptureInProgress(t *testing.T) {
 	for !recorder.Enabled() {
 		time.Sleep(time.Millisecond)
 	}
-	time.Sleep(200 * time.Millisecond)
+	addSpan()
 	s.stop()
 	if saved := must(filepath.Glob(s.root + "/plugins/profile/id/*.xplane.pb")); len(saved) != 1 {
 		t.Errorf("it saved %q", saved)

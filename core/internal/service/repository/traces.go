@@ -27,8 +27,9 @@ func (r *Repository) withTrace(files []file, needsArgs bool, use func(*trace.Tra
 	defer cache.Unlock()
 	if !slices.Equal(cache.files, files) || needsArgs && !cache.hasArgs {
 		cache.files, cache.trace = nil, nil
-		err := r.withSources(files, func(sources []xspace.Source) {
+		err := r.withSources(files, func(sources []xspace.Source) error {
 			cache.trace = xspace.Read(sources, xspace.Options{Args: needsArgs})
+			return cache.trace.Unreadable()
 		})
 		if err != nil {
 			return err
@@ -39,11 +40,14 @@ func (r *Repository) withTrace(files []file, needsArgs bool, use func(*trace.Tra
 }
 
 func (r *Repository) toolsOf(files []file) (tools []string, err error) {
-	err = r.withSources(files, func(sources []xspace.Source) { tools = xprof.Tools(xspace.Skim(sources)) })
+	err = r.withSources(files, func(sources []xspace.Source) error {
+		tools = xprof.Tools(xspace.Skim(sources))
+		return nil
+	})
 	return tools, err
 }
 
-func (r *Repository) withSources(files []file, use func([]xspace.Source)) error {
+func (r *Repository) withSources(files []file, use func([]xspace.Source) error) error {
 	sources := make([]xspace.Source, len(files))
 	for i, f := range files {
 		opened, err := r.root.Open(f.path)
@@ -59,6 +63,5 @@ func (r *Repository) withSources(files []file, use func([]xspace.Source)) error 
 			return err
 		}
 	}
-	use(sources)
-	return nil
+	return use(sources)
 }
