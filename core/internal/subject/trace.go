@@ -149,7 +149,9 @@ func (f *traceFiles) analyse(name string, whole *trace.Trace, steps *tracestats.
 	if err != nil {
 		return nil, err
 	}
-	analysis := tracestats.AnalyzePart(whole.Slice(part.span), part.steps)
+	sliced := whole.Slice(part.span)
+	sliced.Warnings = slices.Concat(sliced.Warnings, part.warnings)
+	analysis := tracestats.AnalyzePart(sliced, part.steps)
 	source := &traceSource{Trace: describe.NewTrace(name, analysis, side, part.text), files: f, span: part.span}
 	source.folded = sync.OnceValue(func() *graphOfNodes {
 		return &graphOfNodes{Profiler: profiler.Of(source.Fold()), warnings: source.Summary().Caveats()}

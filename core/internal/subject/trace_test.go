@@ -103,6 +103,32 @@ func TestPartsOfATrace(t *testing.T) {
 	}
 }
 
+func TestStepNumbersThatStartOver(t *testing.T) {
+	for _, c := range []struct {
+		numbers     []int
+		asked       string
+		steps, runs int
+		warning     string
+	}{
+		{[]int{0, 1, 2, 0, 1, 2}, "1", 1, 1, "first round"},
+		{[]int{1, 2, 0, 1, 2}, "0:1", 2, 3, "first round"},
+		{[]int{0, 1, 1, 2}, "1", 2, 2, ""},
+		{[]int{7, 0, 8}, "7:8", 2, 3, "1 other step "},
+	} {
+		host := tracetest.Host()
+		for i, number := range c.numbers {
+			host.Add("a", "train", 100*i, 100, "step_num", number, "_r", 1).Add("a", "a:Add", 100*i, 50)
+		}
+		opened := openTrace(t, subject.Options{Trace: subject.TraceOptions{Steps: c.asked}}, host)
+		summary, _ := askTrace(t, opened, subject.Request{Report: subject.Summary})
+		top, _ := askTrace(t, opened, subject.Request{Report: subject.Top})
+		warnings := strings.Join(top.Warnings, " ")
+		if summary.Steps != c.steps || top.Rows[0]["occurrences"] != float64(c.runs) || !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") {
+			t.Errorf("%s of %v gives %d steps, %v and %q", c.asked, c.numbers, summary.Steps, top.Rows, warnings)
+		}
+	}
+}
+
 func TestMistakesAboutATrace(t *testing.T) {
 	opened := openTrace(t, subject.Options{}, tracetest.Training(100, 200))
 	for want, options := range map[string]subject.TraceOptions{

@@ -32,9 +32,10 @@ func (o TraceOptions) side() (tracestats.Side, error) {
 
 // A tracePart is what the options pick. Its text is empty for the whole.
 type tracePart struct {
-	span  trace.Span
-	steps *tracestats.Steps
-	text  string
+	span     trace.Span
+	steps    *tracestats.Steps
+	text     string
+	warnings []string
 }
 
 func pickPart(whole *trace.Trace, steps *tracestats.Steps, options Options) (tracePart, error) {
@@ -50,7 +51,7 @@ func pickPart(whole *trace.Trace, steps *tracestats.Steps, options Options) (tra
 	case times != "":
 		return pickTime(whole, steps, times)
 	}
-	return tracePart{trace.Always(), steps.Starting(trace.Always()), ""}, nil
+	return tracePart{trace.Always(), steps.Starting(trace.Always()), "", nil}, nil
 }
 
 // parseRange reads FIRST:LAST, and keeps the given bound for a side that is left out.
@@ -79,9 +80,8 @@ func pickSteps(steps *tracestats.Steps, numbers string) (tracePart, error) {
 	if err != nil {
 		return tracePart{}, misusef("--steps takes the first and the last step's number, as in 3:5, 3: or :5")
 	}
-	kept, span, found := steps.Numbered(first, last)
-	if found {
-		return tracePart{span, kept, text}, nil
+	if part := numberedPart(steps, first, last, text); len(part.steps.List()) > 0 {
+		return part, nil
 	}
 	all := steps.List()
 	if len(all) == 0 {
@@ -89,6 +89,18 @@ func pickSteps(steps *tracestats.Steps, numbers string) (tracePart, error) {
 	}
 	byNumber := func(a, b tracestats.Step) int { return cmp.Compare(a.Number, b.Number) }
 	return tracePart{}, fmt.Errorf("the trace has no %s; its steps are numbered from %d to %d", text, slices.MinFunc(all, byNumber).Number, slices.MaxFunc(all, byNumber).Number)
+}
+
+func numberedPart(steps *tracestats.Steps, first, last int64, text string) tracePart {
+	kept, span, startsOver := steps.Numbered(first, last)
+	part := tracePart{span, kept, text, nil}
+	if startsOver {
+		part.warnings = append(part.warnings, "Step numbers come more than once, so this is their first round; pick a later one with --time.")
+	}
+	if others := steps.CountWithin(span) - kept.CountWithin(span); others > 0 {
+		part.warnings = append(part.warnings, "The ops include those of "+units.Plural(others, "other step")+" in the same time; pick fewer steps, or open one host's file.")
+	}
+	return part
 }
 
 func pickTime(whole *trace.Trace, steps *tracestats.Steps, times string) (tracePart, error) {
@@ -103,5 +115,5 @@ func pickTime(whole *trace.Trace, steps *tracestats.Steps, times string) (traceP
 	if !span.Touches(extent) {
 		return tracePart{}, fmt.Errorf("the trace has nothing in %s; it runs from %s to %s", times, units.Picoseconds.Short(extent.Start), units.Picoseconds.Short(extent.End))
 	}
-	return tracePart{span, steps.Starting(span), "the time " + times}, nil
+	return tracePart{span, steps.Starting(span), "the time " + times, nil}, nil
 }

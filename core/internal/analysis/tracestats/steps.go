@@ -193,18 +193,46 @@ func (s *Steps) Starting(span trace.Span) *Steps {
 }
 
 // Numbered returns the steps with numbers from first to last, and the span that holds them.
-func (s *Steps) Numbered(first, last int64) (kept *Steps, span trace.Span, found bool) {
-	kept = s.Starting(trace.Always())
-	for i := range kept.ByHost {
-		kept.ByHost[i] = slices.DeleteFunc(kept.ByHost[i], func(step Step) bool { return step.Number < first || step.Number > last })
+// Where the numbers start over, as in each epoch, it takes the first round, and says so.
+func (s *Steps) Numbered(first, last int64) (kept *Steps, span trace.Span, startsOver bool) {
+	kept, span = s.Starting(trace.Always()), trace.Span{Start: trace.MaxPicos, End: -trace.MaxPicos}
+	isOther := func(step Step) bool { return step.Number < first || step.Number > last }
+	for i, steps := range kept.ByHost {
+		round := firstRound(steps, isOther)
+		kept.ByHost[i], startsOver = slices.DeleteFunc(round, isOther), startsOver || len(round) < len(steps)
 		for _, step := range kept.ByHost[i] {
-			if !found {
-				span, found = step.Span, true
-			}
 			span = span.Hull(step.Span)
 		}
 	}
-	return kept, span, found
+	return kept, span, startsOver
+}
+
+// firstRound ends before a wanted number that comes again after other steps.
+func firstRound(steps []Step, isOther func(Step) bool) []Step {
+	seen, left := map[int64]bool{}, false
+	for i, step := range steps {
+		switch {
+		case isOther(step):
+			left = len(seen) > 0
+		case left && seen[step.Number]:
+			return steps[:i]
+		default:
+			seen[step.Number] = true
+		}
+	}
+	return steps
+}
+
+// CountWithin counts the steps of each host that lie wholly in a span.
+func (s *Steps) CountWithin(span trace.Span) (count int) {
+	for _, steps := range s.ByHost {
+		for i := range steps {
+			if span.Contains(steps[i].Span) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // StepAt returns the index of the last step that starts by a time, or -1.
