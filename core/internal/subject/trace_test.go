@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/subject"
 	"tfprof/core/internal/trace/tracetest"
 )
@@ -161,6 +162,23 @@ func TestBudgetsTellAChangeFromNoise(t *testing.T) {
 		if diff.Budgets[0].Outcome != c.outcome || outcome.OverBudget != (c.outcome == "over") || len(diff.Rows) != c.rows {
 			t.Errorf("%s is %v with the rows %v, want %s and %d", c.budget, diff.Budgets, diff.Rows, c.outcome, c.rows)
 		}
+	}
+}
+
+func TestATruncatedTraceHasNoExactTotal(t *testing.T) {
+	tpu := tracetest.NewPlane("/device:TPU:0").Add("XLA Ops", "f", 0, 9, "hlo_category", "fusion", "flops", 1000)
+	whole := openTrace(t, subject.Options{}, tracetest.Training(100, 200), tpu)
+	cut, err := subject.Open([]subject.Input{{Path: "cut", Data: append(tracetest.File(tracetest.Training(100, 200), tpu), 0x0a, 0x7f)}}, subject.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, total := range cut.Summary().Totals {
+		if total.Certainty == breakdown.Exact {
+			t.Errorf("%s is exact", total.Key)
+		}
+	}
+	if diff, _ := askTrace(t, cut, subject.Request{Report: subject.Diff, Baseline: whole, Budgets: []string{"flops=1%"}}); diff.Budgets[0].Outcome != "undecided" {
+		t.Errorf("got %v", diff.Budgets)
 	}
 }
 

@@ -48,12 +48,12 @@ func (t *Trace) phaseTable(first breakdown.Metric, columns []breakdown.Column, r
 	return table
 }
 
-// stepValue returns a figure of some steps, which is an estimate if they are inferred.
+// stepValue returns a figure of some steps, which is an estimate if they are inferred or some may be lost.
 func (t *Trace) stepValue(picos float64, steps int) breakdown.Value {
 	switch {
 	case steps == 0:
 		return breakdown.Value{Certainty: breakdown.Unknown}
-	case t.analysis.Steps.Origin == tracestats.Inferred && picos > 0:
+	case t.analysis.Steps.Origin == tracestats.Inferred && picos > 0, t.analysis.Trace.Incomplete:
 		return breakdown.Value{Amount: whole(picos), Certainty: breakdown.Estimated}
 	}
 	return breakdown.Value{Amount: whole(picos)}

@@ -104,6 +104,9 @@ func (t *Trace) flopTotals() []breakdown.Total {
 			cost = tracestats.SumCosts(cost, ops.HLO[i].Cost)
 		}
 		flops, _ := costValues(cost)
+		if a.Trace.Incomplete {
+			flops.Certainty = max(flops.Certainty, breakdown.AtLeast)
+		}
 		counted := breakdown.Total{Metric: breakdown.Metric{Key: key, Title: title, Unit: units.Things, Detail: !flops.Known()}, Value: mean(flops, runs)}
 		if counted.Remark = "of XLA's ops"; counted.Amount > 0 && picos > 0 {
 			counted.Remark += ", or " + flopRate(1e12*float64(counted.Amount)/picos)
