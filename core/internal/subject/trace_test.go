@@ -165,6 +165,14 @@ func TestBudgetsTellAChangeFromNoise(t *testing.T) {
 	}
 }
 
+func TestNoChangeIsNotCalledBeyondTheNoise(t *testing.T) {
+	opened := openTrace(t, subject.Options{}, tracetest.Training(100, 200, 300))
+	var text strings.Builder
+	if _, err := opened.Write(&text, subject.Request{Report: subject.Diff, Baseline: opened}); err != nil || strings.Contains(text.String(), "beyond") {
+		t.Errorf("got %v and %s", err, &text)
+	}
+}
+
 func TestATruncatedTraceHasNoExactTotal(t *testing.T) {
 	tpu := tracetest.NewPlane("/device:TPU:0").Add("XLA Ops", "f", 0, 9, "hlo_category", "fusion", "flops", 1000)
 	whole := openTrace(t, subject.Options{}, tracetest.Training(100, 200), tpu)

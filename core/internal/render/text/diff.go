@@ -50,7 +50,7 @@ func (p *page) totalChanges(totals []breakdown.TotalChange) {
 		color, margin := inkOf(total.Change), ""
 		if total.IsNoise() {
 			color, margin = dim, "within the noise of ±"+total.Unit.Short(total.Margin)
-		} else if total.Margin > 0 {
+		} else if total.Margin > 0 && total.Before.Amount != total.After.Amount {
 			margin = "beyond the noise of ±" + total.Unit.Short(total.Margin)
 		}
 		deltas.add(color, delta(&total.Metric, total.Change))
