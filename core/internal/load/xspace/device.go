@@ -36,11 +36,12 @@ func (p *planeReader) readDescription(stats map[string]*stat) {
 }
 
 // flopsPerCycle is the dense 16-bit peak of one multiprocessor of an NVIDIA GPU, or zero if we do not know it.
+// The figures are those of NVIDIA's architecture papers, which XProf uses too.
 func flopsPerCycle(major, minor int) float64 {
 	switch {
-	case major == 7, major == 8 && minor > 0:
+	case major == 7, major == 8 && (minor == 6 || minor == 9):
 		return 1024
-	case major == 8:
+	case major == 8 && minor == 0:
 		return 2048
 	case major == 9:
 		return 4096

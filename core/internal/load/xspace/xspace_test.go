@@ -237,6 +237,21 @@ func write(t *testing.T, path string, data []byte) string {
 	return path
 }
 
+func TestPeaksAreThoseOfNVIDIAsDataSheets(t *testing.T) {
+	for name, c := range map[string]struct {
+		major, minor, cores, megahertz int
+		teraflops                      float64
+	}{
+		"V100": {7, 0, 80, 1530, 125}, "T4": {7, 5, 40, 1590, 65}, "A100": {8, 0, 108, 1410, 312}, "A10": {8, 6, 72, 1695, 125},
+		"L4": {8, 9, 58, 2040, 121}, "H100": {9, 0, 132, 1830, 989}, "unknown": {8, 7, 16, 1300, 0},
+	} {
+		gpu := tracetest.NewPlane("/device:GPU:0", "compute_cap_major", c.major, "compute_cap_minor", c.minor, "core_count", c.cores, "clock_rate", 1000*c.megahertz)
+		if got := read(tracetest.File(gpu)).Hosts[0].Planes[0].Device.PeakFLOPsPerSecond / 1e12; math.Round(got) != c.teraflops {
+			t.Errorf("%s has %v TFLOP/s, want %v", name, got, c.teraflops)
+		}
+	}
+}
+
 func TestFindRunsPassesOverCaches(t *testing.T) {
 	logdir := t.TempDir()
 	latest := filepath.Join(logdir, "train/plugins/profile/2026_01_02_00_00_00")
