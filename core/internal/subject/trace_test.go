@@ -130,6 +130,19 @@ func TestStepNumbersThatStartOver(t *testing.T) {
 	}
 }
 
+func TestHostsWithStepsOfTheirOwnArePooledWithANote(t *testing.T) {
+	for number, steps := range map[int]int{0: 1, 50: 2} {
+		other := tracetest.Host().Add("a", "train", 0, 300, "step_num", number, "_r", 1)
+		opened, err := subject.Open([]subject.Input{{Path: "a", Data: tracetest.File(tracetest.Training(100))}, {Path: "b", Data: tracetest.File(other)}}, subject.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := askTrace(t, opened, subject.Request{Report: subject.Summary}); got.Steps != steps || strings.Contains(strings.Join(got.Notes, " "), "pooled") != (steps > 1) {
+			t.Errorf("with step %d: %+v", number, got)
+		}
+	}
+}
+
 func TestMistakesAboutATrace(t *testing.T) {
 	opened := openTrace(t, subject.Options{}, tracetest.Training(100, 200))
 	for want, options := range map[string]subject.TraceOptions{

@@ -140,6 +140,9 @@ func (t *Trace) notes() []string {
 	if remark := t.analysis.Steps.Remark(); remark != "" && t.analysis.Trace.EventCount() > 0 {
 		notes = append(notes, remark)
 	}
+	if t.analysis.PoolsSteps() {
+		notes = append(notes, "Most steps have a number that only one host has, so the hosts' steps are pooled; --by host shows each one's own.")
+	}
 	if t.ops().XLAInsideOps {
 		notes = append(notes, "The self time of a compiled function's own row includes that of its XLA ops, which have rows too; --by hlo shows those alone.")
 	}

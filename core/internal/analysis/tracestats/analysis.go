@@ -57,6 +57,28 @@ func (a *Analysis) DuringSteps() *trace.Trace {
 	return a.Trace.Slice(span)
 }
 
+// PoolsSteps reports whether several hosts have steps, and most of those match none of another host.
+func (a *Analysis) PoolsSteps() bool {
+	hosts, views := 0, map[string]int{}
+	for _, steps := range a.Steps.ByHost {
+		hosts += min(len(steps), 1)
+		names := map[string]bool{}
+		for i := range steps {
+			if name := steps[i].Name; !names[name] {
+				names[name] = true
+				views[name]++
+			}
+		}
+	}
+	alone := 0
+	for _, count := range views {
+		if count == 1 {
+			alone++
+		}
+	}
+	return hosts > 1 && 2*alone > len(views)
+}
+
 // MainSide is the device's if any op ran there.
 func (a *Analysis) MainSide() Side {
 	if len(a.device().Framework) > 0 {
