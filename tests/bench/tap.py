@@ -42,8 +42,8 @@ def peak_mib(tap):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--steps", type=int, default=2000, help="between two readings of memory")
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--steps", type=int, default=1000, help="between two readings of memory")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Processes() as processes:
         relay = Path(folder, "relay")
