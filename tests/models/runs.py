@@ -11,6 +11,7 @@ from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import op_def_registry
 
 PRODUCTS = {"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "SparseMatMul"}
+SHAPE_READERS = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}
 
 
 class Run:
@@ -144,9 +145,7 @@ class SavedModel:
 
     def evaluate(self, listed, values, wanted):
         nodes = {node.name: node for node in listed}
-
-        def source(tensor):
-            return tensor.lstrip("^").split(":")[0]
+        needed = needed_for_values(nodes, wanted)
 
         def fetch(tensors):
             return [values[source(t)][output_index(nodes, t)] for t in tensors if t[0] != "^"]
@@ -159,7 +158,10 @@ class SavedModel:
             if missing := [source(t) for t in nodes[name].input if source(t) not in values]:
                 stack += [name, *missing]
             else:
+                before = self.record.macs
                 values[name] = self.execute(nodes[name], fetch(nodes[name].input))
+                if name not in needed:
+                    self.record.macs = before
         return fetch(wanted)
 
     def execute(self, node, inputs):
@@ -214,6 +216,23 @@ class SavedModel:
                     jit_compile=True,
                 )()
             )
+
+
+def source(tensor):
+    return tensor.lstrip("^").split(":")[0]
+
+
+def needed_for_values(nodes, wanted):
+    """Leaves out what only lends its shape, such as the trial of its cell in a masked RNN."""
+    needed, stack = set(), list(wanted)
+    while stack:
+        name = source(stack.pop())
+        if name in nodes and name not in needed:
+            needed.add(name)
+            stack += [
+                t for t in nodes[name].input if t[0] == "^" or nodes[name].op not in SHAPE_READERS
+            ]
+    return needed
 
 
 def attr_value(declared, node):

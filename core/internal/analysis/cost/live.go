@@ -7,7 +7,16 @@ import (
 )
 
 // reach marks the steps that some steps depend on for data and, if effects is set, for order.
+// A tensor that lends only its known shape need not be computed, but an input that sets it is still one.
 func (a *analysis) reach(from []int32, effects bool) []bool {
+	reached := a.walkBack(from, effects, true)
+	for i, wanted := range a.walkBack(from, effects, false) {
+		reached[i] = reached[i] || wanted && a.trace.Steps[i].Kind == shapes.Fed
+	}
+	return reached
+}
+
+func (a *analysis) walkBack(from []int32, effects, skipShapes bool) []bool {
 	reached := make([]bool, len(a.trace.Steps))
 	for stack := slices.Clone(from); len(stack) > 0; {
 		index := stack[len(stack)-1]
@@ -18,6 +27,9 @@ func (a *analysis) reach(from []int32, effects bool) []bool {
 		step := &a.trace.Steps[index]
 		stack = append(stack, step.Gate)
 		for _, ref := range step.Inputs {
+			if skipShapes && readsOnlyShape(a.trace.Op(index)) && a.trace.Value(ref).Shape.Known() {
+				continue
+			}
 			stack = append(stack, ref.Step)
 		}
 		if effects {

@@ -60,6 +60,10 @@ func isUpdate(op string) bool {
 		"CountUpTo", "ResourceCountUpTo", "Rng")
 }
 
+func readsOnlyShape(op string) bool {
+	return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank" || op == "ZerosLike" || op == "OnesLike"
+}
+
 func isVariable(op string) bool { return op == "VarHandleOp" || op == "VariableV2" || op == "Variable" }
 
 // isHousekeeping reports whether a node initializes, saves, logs or updates a model.
@@ -114,7 +118,7 @@ func (s *survey) spread(isSeed func(node int32) bool, next func(node int32) []in
 // readersOfValues leaves out the consumers that look only at a tensor's shape.
 func (s *survey) readersOfValues(node int32) []int32 {
 	return slices.DeleteFunc(slices.Clone(s.consumersOf(node)), func(consumer int32) bool {
-		return slices.Contains([]string{"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}, s.nodes[consumer].Op)
+		return readsOnlyShape(s.nodes[consumer].Op)
 	})
 }
 
