@@ -114,6 +114,7 @@ func (e *entry) bindInputs() error {
 	if named == 0 {
 		named = len(e.inputs)
 	}
+	e.declareRates()
 	e.batch = e.options.Batch
 	for _, name := range slices.Sorted(maps.Keys(e.options.Inputs)) {
 		if err := e.override(name, named, known); err != nil {
@@ -152,6 +153,9 @@ func (e *entry) override(name string, named int, known map[program.Edge]int) err
 		for _, in := range e.inputs[:named] {
 			names = append(names, in.Name)
 		}
+		if name == "" && named > 1 {
+			return fmt.Errorf("the model has %d inputs, so write --input NAME=SHAPE with one of %s", named, quoteSome(names))
+		}
 		return fmt.Errorf("there is no input %q; %s", name, choices("--input", names))
 	}
 	in, given := &e.inputs[index], e.options.Inputs[name]
@@ -183,7 +187,9 @@ func (a *analysis) describePorts(outputs []output) {
 	source.Batch, source.BatchOrigin = Unknown, NoBatch
 	for _, in := range a.usedInputs() {
 		source.Inputs = append(source.Inputs, in.Port)
-		if !in.Shape.Known() {
+		if !in.Shape.Ranked() {
+			a.notef("The file gives input %q no shape. Give one with --input.", in.Name)
+		} else if !in.Shape.Known() {
 			a.notef("Input %q has the shape %v. Give its sizes with --input.", in.Name, in.Shape)
 		}
 		switch open := in.declared.Dim(0) == program.UnknownDim; {

@@ -245,7 +245,7 @@ func (c *call) match(a, b int64) int64 {
 func (c *call) refine(a, b shape) shape {
 	both, ok := Refine(a, b)
 	if !ok {
-		c.failf("the shapes %v and %v must be equal", a, b)
+		c.failf("the shapes %v and %v must be equal, in inputs of shapes %s", a, b, c.inputShapes())
 	}
 	return both
 }
