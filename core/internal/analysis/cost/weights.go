@@ -118,10 +118,14 @@ func (s *stored) isState(modelLists bool) bool {
 	return s.written && !s.Listed && (modelLists || len(s.Shape) == 0 || !s.DType.IsFloat())
 }
 
-func (a *analysis) variableWeights(read []*stored) []*stored {
-	modelLists := slices.ContainsFunc(a.module.Variables, func(v program.Variable) bool {
+func (a *analysis) modelListsWeights() bool {
+	return slices.ContainsFunc(a.module.Variables, func(v program.Variable) bool {
 		return v.Listed && v.Trainability == program.Trainable
 	})
+}
+
+func (a *analysis) variableWeights(read []*stored) []*stored {
+	modelLists := a.modelListsWeights()
 	weights := slices.DeleteFunc(slices.Clone(read), func(s *stored) bool { return isBookkeeping(s.Variable) || s.isState(modelLists) })
 	if len(a.options.Outputs) > 0 {
 		return weights
@@ -143,6 +147,7 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 	}
 	var unread []*stored
 	var others []string
+	modelLists := a.modelListsWeights()
 	for _, v := range a.unreadVariables(isRead) {
 		// What only other signatures are passed is theirs.
 		ours := v.Listed && (v.Node == "" || passed[v.Node] || a.Source.Format != program.SavedModel)
@@ -151,7 +156,9 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 		case isBookkeeping(v):
 		case ours || statistic:
 			unread = append(unread, &stored{Variable: v, step: None})
-		case v.Node != "" && v.Trainability == program.Trainable:
+		// Keras's exports hold a copy of each weight, also inside a model that is built on one.
+		case v.Node == "" && (modelLists || strings.Contains(v.Key, "_all_variables/")):
+		case v.Trainability == program.Trainable:
 			others = append(others, v.Name)
 		}
 	}

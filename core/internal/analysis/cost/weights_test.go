@@ -56,6 +56,21 @@ func TestWeightsOfAModelThatListsThem(t *testing.T) {
 	equal(t, "notes", strings.Join(r.Notes, " "), `The outputs do not depend on "of another signature", which the parameters leave out.`)
 }
 
+func TestWeightsThatNothingReadsAreNamed(t *testing.T) {
+	p, _ := twoLayers(1).Program()
+	p.Format = program.SavedModel
+	p.Modules[0].Variables = []program.Variable{
+		{Name: "spare", DType: program.Float32, Shape: shape{4}, Trainability: program.Trainable},
+		{Name: "copy", Key: "base/_all_variables/0/", DType: program.Float32, Shape: shape{4}, Trainability: program.Trainable},
+		{Name: "slot", DType: program.Float32, Shape: shape{4}, Trainability: program.NotTrainable},
+	}
+	r, err := cost.Analyze(p, cost.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "notes", strings.Join(r.Notes, " "), `The outputs do not depend on "spare", which the parameters leave out.`)
+}
+
 func TestACheckpointGivesOnlyWeights(t *testing.T) {
 	r, err := cost.Analyze(&program.Program{Format: program.Checkpoint, Stored: []program.Variable{
 		{Name: "dense/bias", DType: program.Float16, Shape: shape{3}},
