@@ -125,3 +125,27 @@ func TestWhatALoopReadsLivesUntilItEnds(t *testing.T) {
 		t.Errorf("the peak is %d bytes, but the input and the filled tensor have %d", peak, 4*1500)
 	}
 }
+
+// nest puts a product inside some loops of two trips each.
+func nest(depth int) *builder {
+	g := graphtest.New()
+	cond := g.Function("cond", 3, func(f *builder, args []string) []string { return []string{below(2)(f, args[0], "")} })
+	inner := func(f *builder, x, kernel string) string { return f.Op("MatMul", x, kernel) }
+	for i := range depth {
+		step := inner
+		body := g.Function(fmt.Sprint("body", i), 3, func(f *builder, args []string) []string {
+			return []string{f.IntOp("AddV2", args[0], f.Int(1)), step(f, args[1], args[2]), args[2]}
+		})
+		inner = func(f *builder, x, kernel string) string {
+			return f.Op("Relu", f.Node("", "While", attrs{"cond": cond, "body": body}, f.Int(0), x, kernel)+":1")
+		}
+	}
+	inner(g, g.Input("x", 1, 4), g.Variable("kernel", 4, 4))
+	return g
+}
+
+func TestLoopsNestUpToTheirLimit(t *testing.T) {
+	equal(t, "MACs", analyze(t, nest(10), cost.Options{}).Forward.MACs, 16<<10)
+	refuses(t, nest(11), cost.Options{}, "loops nest more than 10 deep")
+	refuses(t, nest(60), cost.Options{}, "loops nest more than 10 deep")
+}

@@ -176,6 +176,11 @@ func (t *tracer) settle(l loop, start mark) (pass, firstTrip) {
 // runLoop returns the last values of the loop's variables. One pass stands for all trips, unless
 // the trips differ in a way that matters: then, within a budget, it runs them one by one.
 func (t *tracer) runLoop(l loop) []Ref {
+	defer func() { t.loopDepth-- }()
+	if t.loopDepth++; t.loopDepth > maxLoopNesting {
+		t.fail(errLoopNest)
+		return l.start
+	}
 	start := t.mark()
 	p, first := t.settle(l, start)
 	if t.err != nil {

@@ -12,6 +12,8 @@ import (
 const (
 	// maxNesting bounds the depth of calls, loops and branches inside each other.
 	maxNesting = 200
+	// maxLoopNesting is lower, since each loop takes several passes over those inside it.
+	maxLoopNesting = 10
 	// maxSteps bounds the length of a trace.
 	maxSteps = 2_000_000
 	// maxWork bounds the nodes and edges visited, in all passes over loops.
@@ -22,6 +24,7 @@ const (
 
 var (
 	errTooDeep  = fmt.Errorf("calls, loops and branches nest more than %d deep; count a part with --output", maxNesting)
+	errLoopNest = fmt.Errorf("loops nest more than %d deep; count a part with --output", maxLoopNesting)
 	errTooLarge = fmt.Errorf("the model is too large: with its calls inlined it has more than %d nodes, "+
 		"or its loops nest too deeply; count a part with --output", maxSteps)
 )
@@ -36,8 +39,8 @@ type tracer struct {
 	choices   map[choiceKey]int32
 
 	// Where the next step runs.
-	region, gate int32
-	depth        int
+	region, gate     int32
+	depth, loopDepth int
 
 	emitted, work int
 	// unrollStart is emitted as of the outermost unrolling under way, or None. unrolled sums the earlier ones.
