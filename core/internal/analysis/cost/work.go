@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -150,12 +151,8 @@ func (m *meter) isIntegral() bool {
 
 // mayHoldProducts reports whether an op without a rule could do matrix products or convolutions.
 func mayHoldProducts(node *program.Node) bool {
-	for word := range strings.FieldsSeq("MatMul Conv Dot Einsum RNN LSTM Xla Call Func Gradient Map Dataset TRT TPU For Remote") {
-		if strings.Contains(node.Op, word) {
-			return true
-		}
-	}
-	return !program.IsOp(node.Op)
+	words := []string{"MatMul", "Conv", "Dot", "Einsum", "RNN", "LSTM", "Xla", "Call", "Func", "Gradient", "Map", "Dataset", "TRT", "TPU", "For", "Remote"}
+	return !program.IsOp(node.Op) || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(node.Op, word) })
 }
 
 func perOutput(flops int64) func(*meter) int64 {
