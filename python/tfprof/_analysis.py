@@ -110,7 +110,10 @@ class Analysis:
         self._run(["report", *_flags({"out": path, **flags})], baseline)
 
     def export(self, path: Path, to: str | None = None, **flags: Any) -> None:
-        """Writes a file for "pprof" or "perfetto"; of a debug folder also "npy" or "tfdbg"."""
+        """Writes a file for "pprof" or "perfetto".
+
+        Taps' folders also give "profile", and a debug folder "npy" or "tfdbg".
+        """
         self._run(["export", *_flags({"out": path, "to": to, **flags})])
 
     def _run(self, words: list[str], baseline: Analysis | None = None) -> bytes:

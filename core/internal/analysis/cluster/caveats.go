@@ -30,9 +30,7 @@ func (d *Description) warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%s runs its own part of each step without a call, so that part has no op times and a step may be longer than shown.",
 			job.ShortName(task)))
 	}
-	if len(d.runs)+len(d.transfers) == 0 {
-		warnings = append(warnings, "No step and no tensor passed the taps; check that the other tasks dial the taps' addresses, as 'tfprof tap place' prints them.")
-	} else if !d.hasOps {
+	if !d.hasOps {
 		warnings = append(warnings, sentence(d.whyNoOps()))
 	}
 	return warnings
@@ -87,6 +85,8 @@ func (d *Description) whyNoOps() string {
 	switch sampled := d.profile().Steps(); {
 	case len(sampled) > 0:
 		return fmt.Sprintf("step %d has no op times; 'top --by step' shows which steps have them, such as %d", d.picked, sampled[0])
+	case len(d.runs)+len(d.transfers) == 0:
+		return "no step and no tensor passed the taps; check that the other tasks dial the taps' addresses, as 'tfprof tap place' prints them"
 	case len(d.runs) == 0:
 		return "op times are absent, since a TF2 job sends no RunGraph. While it runs, get them with 'tfprof capture " +
 			strings.Join(d.addresses(), ",") + " --duration 2s'"

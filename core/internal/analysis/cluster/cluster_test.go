@@ -99,3 +99,22 @@ func TestThePartsOfAStepAddUpAndNoSlicesOverlap(t *testing.T) {
 		}
 	}
 }
+
+func TestCollectivesMarkTheStepsOfEachJob(t *testing.T) {
+	taps := []*job.Tap{{Task: task(0)}, {Task: task(1)}}
+	for from, tap := range taps {
+		edge := &job.Edge{Source: task(from), Destination: task(1 - from), Kind: job.Collective}
+		for step := range int64(20) {
+			// Two jobs of ten steps. Task 0 asks 40 ms before task 1 is ready.
+			ready := 100_000*(step+1) + 1_100_000*(step/10)
+			tap.Transfers = append(tap.Transfers, job.Transfer{
+				Span: job.Span{Start: ready - 40_000*int64(from), End: ready + 1000}, Ready: ready,
+				Edge: edge, Instance: job.Instance{Group: 1, Key: int32(step % 10)}, Bytes: 1 << 20,
+			})
+		}
+	}
+	described, err := Join(taps).Describe("job", -1)
+	if v := described.verdict; err != nil || len(described.steps) != 20 || v.times.Median != 100_000 || v.straggler != task(1) {
+		t.Errorf("got %d steps, %+v and %v", len(described.steps), v, err)
+	}
+}

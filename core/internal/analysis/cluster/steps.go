@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 
@@ -122,8 +121,12 @@ func (j *Job) findMasters(steps []*step) {
 
 func byStart(a, b job.Span) int { return cmp.Compare(a.Start, b.Start) }
 
-// A job with fewer marks has no rhythm to speak of.
-const leastMarks = 3
+const (
+	// A job with fewer marks has no rhythm to speak of.
+	leastMarks = 3
+	// A job takes at least this long to start again.
+	restartMicros = 1_000_000
+)
 
 // A rhythm is the repeated transfers of one tensor. Collectives share names, so their size counts too.
 type rhythm struct {
@@ -134,8 +137,19 @@ type rhythm struct {
 type beats struct {
 	rhythm
 	bytes int64
-	// ends has when each step's, or each instance's, last transfer ended.
-	ends map[anchor]int64
+	// ends has when each step's, or each instance's, last transfer ended, and places indexes it.
+	ends   []int64
+	places map[anchor]int
+}
+
+func (b *beats) add(transfer *job.Transfer) {
+	beat := anchor{transfer.Step, transfer.Instance}
+	at, known := b.places[beat]
+	// The next job through the same taps numbers its collectives as the last one did.
+	if !known || at < len(b.ends)-1 && transfer.Start-b.ends[at] > restartMicros {
+		at, b.ends = len(b.ends), append(b.ends, 0)
+	}
+	b.places[beat], b.ends[at], b.bytes = at, max(b.ends[at], transfer.End), model.Sum(b.bytes, transfer.Bytes)
 }
 
 // heaviestRhythm returns nil if nothing repeats.
@@ -149,10 +163,10 @@ func heaviestRhythm(transfers []*job.Transfer) (heaviest *beats) {
 			continue
 		}
 		if all[key] == nil {
-			all[key] = &beats{rhythm: key, ends: map[anchor]int64{}}
+			all[key] = &beats{rhythm: key, places: map[anchor]int{}}
 		}
-		own, beat := all[key], anchor{transfer.Step, transfer.Instance}
-		own.bytes, own.ends[beat] = model.Sum(own.bytes, transfer.Bytes), max(own.ends[beat], transfer.End)
+		own := all[key]
+		own.add(transfer)
 		if len(own.ends) >= leastMarks && (heaviest == nil || own.bytes > heaviest.bytes) {
 			heaviest = own
 		}
@@ -173,7 +187,7 @@ func (j *Job) markedSteps() (steps []*step) {
 	}
 	j.marker = heaviest.edge
 	start := whole[0].Start
-	for i, end := range slices.Sorted(maps.Values(heaviest.ends)) {
+	for i, end := range slices.Sorted(slices.Values(heaviest.ends)) {
 		steps, start = append(steps, &step{Span: job.Span{Start: start, End: end}, first: i == 0}), end
 	}
 	for _, transfer := range whole {
