@@ -136,3 +136,14 @@ func TestBudgets(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEstimateOfTheSameAmountIsNoChange(t *testing.T) {
+	table := func(v Value) *Table {
+		return &Table{Metrics: []Metric{{Key: "parameters"}}, Rows: []Row{{Name: "dense", Values: []Value{v}}}}
+	}
+	for after, want := range map[Value]int{{5, Estimated}: 0, {6, Estimated}: 1, {5, AtLeast}: 1} {
+		if changed := CompareTables(table(Exactly(5)), table(after)).Rows; len(changed) != want {
+			t.Errorf("from 5 to %v, %d rows changed, want %d", after, len(changed), want)
+		}
+	}
+}

@@ -57,7 +57,7 @@ func CompareTables(before, after *Table) *TableDiff {
 		delete(unmatched, row.Name)
 		if margin := jointMargin(earlier.Margin, row.Margin); margin > 0 && withinMargin(Change{earlier.Values[0], row.Values[0]}, margin) {
 			diff.Noisy++
-		} else if cells := after.cellChanges(earlier, &row); cells != nil || !slices.Equal(earlier.Values, row.Values) {
+		} else if cells := after.cellChanges(earlier, &row); cells != nil || !slices.EqualFunc(earlier.Values, row.Values, agree) {
 			diff.add(row, Changed, earlier.Values, row.Values, cells)
 		} else {
 			diff.Unchanged++
@@ -70,6 +70,9 @@ func CompareTables(before, after *Table) *TableDiff {
 	}
 	return diff
 }
+
+// agree reports whether two values show no change. An estimate agrees with the same exact amount.
+func agree(a, b Value) bool { return a == b || a.Amount == b.Amount && a.Complete() && b.Complete() }
 
 func (d *TableDiff) add(row Row, status Status, before, after []Value, cells []TextChange) {
 	changes := make([]Change, len(before))
