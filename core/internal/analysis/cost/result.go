@@ -108,6 +108,8 @@ type Weights struct {
 	ByDType []DTypeWeights
 	// Estimated is set when the file does not tell weights from other tensors. A note says why.
 	Estimated bool
+	// AtLeast is set when the file gives no shape for some weights.
+	AtLeast bool
 }
 
 // DTypeWeights sums the parameters of one element type.

@@ -39,8 +39,8 @@ func (a *analysis) findParameters() {
 		}
 	}
 	if len(unsized) > 0 {
-		a.Weights.Estimated = true
-		a.notef("The file gives no shape for %s, so the parameters leave that out.", quoteSome(unsized))
+		a.Weights.AtLeast = true
+		a.notef("The file gives no shape for %s, so the parameters are a lower bound.", quoteSome(unsized))
 	}
 	a.sumWeights()
 }

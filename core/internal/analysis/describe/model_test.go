@@ -8,6 +8,7 @@ import (
 	"tfprof/core/internal/analysis/cost"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/program/graphtest"
 )
 
 // decoder is a Keras model with a loop that the data ends, and two weights of one name.
@@ -53,5 +54,22 @@ func TestWeightsOfOneNameStayApartAndLieBesideTheirUse(t *testing.T) {
 		if node.Name != want || !trains || profile.NodeFigures(-1)[holders[i]][model.Parameters] != 6 {
 			t.Errorf("weight %d is held by %+v", i, node)
 		}
+	}
+}
+
+func TestWeightsWithoutAShapeMakeTheParametersALowerBound(t *testing.T) {
+	g := graphtest.New()
+	handle := g.Node("kernel", "Placeholder", graphtest.Attrs{"dtype": program.Resource})
+	g.Op("MatMul", g.Input("x", 1, 4), g.Node("", "ReadVariableOp", graphtest.Attrs{"dtype": program.Float32}, handle))
+	p, err := g.Program()
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := cost.Analyze(p, cost.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if total := NewModel("function", result).Table(breakdown.Grouping{Name: byLayer}).Totals[0]; total != breakdown.Bounded(0, true) {
+		t.Errorf("the parameters are %+v", total)
 	}
 }

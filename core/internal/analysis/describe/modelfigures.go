@@ -26,14 +26,14 @@ func parametersMetric() breakdown.Metric {
 
 func modelFigures(result *cost.Result) []modelFigure {
 	figures := []modelFigure{{
-		parametersMetric(), weightValue(result, result.Weights.Count),
+		parametersMetric(), weightTotal(result, result.Weights.Count),
 		func(row *cost.Row) breakdown.Value { return weightValue(result, row.Parameters) },
 	}, {
 		breakdown.Metric{
 			Key: "parameter_bytes", Title: "Weight size", Aliases: []string{"param_bytes", "weight_bytes", "size"},
 			Unit: units.Octets, Detail: result.Forward != nil,
 		},
-		weightValue(result, result.Weights.Bytes),
+		weightTotal(result, result.Weights.Bytes),
 		func(row *cost.Row) breakdown.Value { return weightValue(result, row.ParameterBytes) },
 	}}
 	if result.Forward != nil {
@@ -86,6 +86,13 @@ func inSentence(title string) string {
 		return title
 	}
 	return strings.ToLower(title[:1]) + title[1:]
+}
+
+func weightTotal(result *cost.Result, amount int64) breakdown.Value {
+	if result.Weights.AtLeast {
+		return breakdown.Bounded(amount, true)
+	}
+	return weightValue(result, amount)
 }
 
 func weightValue(result *cost.Result, amount int64) breakdown.Value {
