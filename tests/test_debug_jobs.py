@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 
 import numpy as np
@@ -175,6 +176,16 @@ def test_a_listener_killed_in_mid_stream_leaves_a_store_that_opens(peer, listen)
     truth = peer.run("session", url=listen().url, seed=7)
     jobs = tfprof.open(listener.folder).jobs
     assert [where(job["first_bad"]) for job in jobs] == [truth, truth]
+
+
+def test_a_listener_that_cannot_write_still_answers_and_spares_the_job(peer, listen):
+    listener = listen()
+    resource.prlimit(listener.popen.pid, resource.RLIMIT_FSIZE, (2000, 2000))
+    truth = peer.run("session", url=listener.url, seed=3)
+    await_finding(listener, truth["node"])
+    assert listener.stop() == 1
+    assert "could not be written (file too large)" in listener.stderr
+    assert tfprof.open(listener.folder).kind == "debug"
 
 
 def streamed(peer, listen, inner, **arguments):

@@ -76,12 +76,10 @@ def many_small(tf):
 
 
 def one_large(tf):
-    """Random numbers, which no branch predictor can learn."""
-    import numpy as np
-
-    fed = tf.compat.v1.placeholder(tf.float32, [None])
-    noise = np.random.default_rng(0).standard_normal(LARGE_MIB * MIB // 4, np.float32)
-    return tf.size(fed).op, {fed: noise}
+    """Reading a variable copies nothing, so the step's time is that of sending."""
+    noise = tf.Variable(tf.random.normal([LARGE_MIB * MIB // 4], seed=0))
+    noise.initializer.run()
+    return tf.raw_ops.ReadVariableOp(resource=noise.handle, dtype=tf.float32).op, {}
 
 
 def time_steps(build, listeners, steps):

@@ -85,9 +85,11 @@ func (d *debugCommand) run() error {
 	if err := d.parse(); err != nil {
 		return err
 	}
-	// A job dies with its listener, so that must outlive whatever reads its output.
-	signal.Ignore(syscall.SIGPIPE)
+	// A job dies with its listener, so that must outlive a closed pipe and a limit on files' size.
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
 	news := newNews(d.Command)
+	go news.print()
+	defer news.drain()
 	d.options.Show, d.options.Tell = news.show, news.tell
 	if _, err := rpc.ParseAddress(d.address); err != nil { // Before the folder is made.
 		return misusef("--listen: %s", rpc.StatusOf(err).Message)
@@ -97,7 +99,6 @@ func (d *debugCommand) run() error {
 		return err
 	}
 	err = runServer(d.Command, d.address, func(ctx context.Context, socket net.Listener) error {
-		go news.print()
 		if d.shell {
 			return serveWithShell(ctx, &liveShell{listener: listener, folder: d.options.Folder, news: news}, socket)
 		}
@@ -105,7 +106,6 @@ func (d *debugCommand) run() error {
 	})
 	if err = errors.Join(err, listener.Close()); err == nil {
 		news.tell("saved; for the answer, run: tfprof summary " + quoted(d.options.Folder))
-		news.drain()
 	}
 	return err
 }

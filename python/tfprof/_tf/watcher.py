@@ -83,14 +83,14 @@ class Watcher:
 
     def _on_op(
         self,
-        op_type: str | bytes,
+        raw_type: str | bytes,
         inputs: Sequence[Any],
         _attributes: Any,
         outputs: Sequence[Any],
         op_name: str | None = None,
         graph: Any = None,
     ) -> list[Any] | None:
-        op_type = tf.compat.as_str(op_type)
+        op_type: str = tf.compat.as_str(raw_type)
         if op_type.startswith(("Debug", "__")) or not outputs:
             return None
         checked = outputs[:1] if op_type.startswith(_WITH_SCRATCH) else outputs

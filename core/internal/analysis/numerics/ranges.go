@@ -24,7 +24,9 @@ func (s *Source) Ranges() (ranges []breakdown.Range) {
 		}
 	}
 	for _, t := range s.byGrowth() {
-		add(t, "")
+		if len(t.history.spans) > 1 || s.job.firstStep == s.job.lastStep { // Else it only set the job up.
+			add(t, "")
+		}
 	}
 	return ranges
 }

@@ -208,10 +208,10 @@ func (s *Source) jobFields() []breakdown.Fields {
 	return fields
 }
 
-// The summary shows this many tensors that doubled at least that often.
+// The summary shows this many tensors whose magnitude grew by at least that factor.
 const (
-	growthRows     = 5
-	leastDoublings = 7
+	growthRows  = 5
+	leastGrowth = 100
 )
 
 func (s *Source) byGrowth() []*track {
@@ -220,8 +220,9 @@ func (s *Source) byGrowth() []*track {
 	return tracks
 }
 
+// growth leaves out a scalar that grows no faster than a counter or a running sum does.
 func (t *track) growth() float64 {
-	if t.firstPeak == 0 {
+	if t.firstPeak == 0 || t.last.Elements == 1 && t.lastPeak/t.firstPeak <= float64(t.samples) {
 		return 0
 	}
 	return t.lastPeak / t.firstPeak
@@ -233,7 +234,7 @@ func (s *Source) growth() breakdown.Exhibit {
 		exhibit.Title += " before that"
 	}
 	for _, t := range s.byGrowth() {
-		if t.doublings() < leastDoublings || len(exhibit.Rows) > growthRows {
+		if t.growth() < leastGrowth || len(exhibit.Rows) > growthRows {
 			break
 		}
 		exhibit.Rows = append(exhibit.Rows, []string{s.labels[t], sparkline(t.history.spans), figure(t.firstPeak).String(), figure(t.lastPeak).String()})

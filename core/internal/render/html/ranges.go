@@ -11,7 +11,7 @@ import (
 // A chart's box, and the plot in it.
 const (
 	chartWidth, chartHeight = 320, 124
-	plotLeft, plotRight     = 54, 316
+	plotLeft, plotRight     = 60, 316
 	plotTop, plotBottom     = 6, 106
 	labelHeight             = 12
 )
@@ -95,7 +95,7 @@ func writeRange(m markup, r *breakdown.Range) {
 	}
 	level := func(value float64) {
 		m.put(fmt.Sprintf(`<path d="M%d %.1fH%d"/>`, plotLeft, s.y(value), plotRight))
-		label(plotLeft-4, s.y(value)+3, "end", strconv.FormatFloat(value, 'g', 3, 64))
+		label(plotLeft-4, s.y(value)+3, "end", strconv.FormatFloat(value, 'g', 4, 64))
 	}
 	if s.low <= s.high {
 		level(s.high)
@@ -118,7 +118,7 @@ func writeSpan(m markup, s *rangeScale, span breakdown.Span) {
 	if span.Last > span.First {
 		title = fmt.Sprintf("steps %d to %d", span.First, span.Last)
 	}
-	width := max(s.x(span.Last+1)-s.x(span.First), leastSize)
+	width := max(s.x(span.Last+1)-s.x(span.First)+0.2, leastSize) // Rounding would leave seams.
 	bar := func(class string, top, height float64, text string) {
 		m.put(fmt.Sprintf(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"><title>%%s</title></rect>`,
 			class, s.x(span.First), top, width, height), title+": "+text)

@@ -148,11 +148,18 @@ func (l *Listener) stopBeforeRun(job *job, run *tensorlog.Run) *stop {
 
 func (s *stream) stopAt(t *tensor, sample *tensorlog.Sample, firstBad bool) *stop {
 	c := &s.control
-	if !c.armed() || !t.breaks && !(firstBad && c.breakOnBad) && c.until != NextTensor {
+	if wanted := t.breaks || firstBad && c.breakOnBad || c.until == NextTensor; !wanted || c.detached {
+		return nil
+	}
+	if s.current != nil && s.current.Metadata == "" {
+		if job := s.jobs.byID(sample.Job); !job.unstoppable {
+			job.unstoppable = true
+			s.options.Tell(numerics.JobLabel(job.Job) + " cannot be stopped: only a session waits for its listener")
+		}
 		return nil
 	}
 	if s.answer == nil { // The job does not wait here, so the next run is as close as it gets.
-		if c.until != NextTensor && (firstBad || s.current == nil || s.current.Metadata == "") {
+		if c.until != NextTensor && (firstBad || s.current == nil) {
 			c.until = NextRun
 		}
 		return nil

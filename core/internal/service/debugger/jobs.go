@@ -18,6 +18,8 @@ type job struct {
 	executorSteps map[string]int64
 	// streams counts the open streams that said they are this job's.
 	streams int
+	// unstoppable is set once the user has been told that breakpoints pass this job by.
+	unstoppable bool
 
 	// shown is the tensor of the finding that was shown last.
 	shown tensorlog.Tensor

@@ -1,6 +1,7 @@
 package debugger
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -139,7 +140,7 @@ func (s *stream) addMetadata(event *tfdbg.Event) {
 		s.join(s.jobOf(&metadata, s.host, s.job))
 		s.job.advance(&metadata)
 		s.current = s.job.numbering.Next(s.job.ID, &metadata, event.TimeMicros)
-		s.current.Metadata = strings.ToValidUTF8(string(event.Body), "?")
+		s.current.Metadata = cmp.Or(strings.ToValidUTF8(string(event.Body), "?"), "{}") // Only a session has any.
 		s.startRun(s.job, s.current)
 		stop = s.stopBeforeRun(s.job, s.current)
 	})
