@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -85,8 +83,7 @@ func (d *debugCommand) run() error {
 	if err := d.parse(); err != nil {
 		return err
 	}
-	// A job dies with its listener, so that must outlive a closed pipe and a limit on files' size.
-	signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ)
+	outliveFailedWrites()
 	news := newNews(d.Command)
 	go news.print()
 	defer news.drain()
