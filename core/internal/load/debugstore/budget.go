@@ -75,6 +75,9 @@ func (w *Writer) addRun(run *tensorlog.Run) {
 
 func (w *Writer) addSample(sample *tensorlog.Sample) {
 	stored := w.define(sample.Tensor)
+	if stored == nil {
+		return
+	}
 	if sample.Health == tensorlog.Bad && !stored.wasBad {
 		stored.wasBad = true
 		w.Alarm()
@@ -121,14 +124,16 @@ func putRoutine[T any](w *Writer, tag wire.Tag, entry *T, fields func(*coder, *T
 	}
 }
 
-func put[T any](w *Writer, tag wire.Tag, entry *T, fields func(*coder, *T)) {
+func put[T any](w *Writer, tag wire.Tag, entry *T, fields func(*coder, *T)) (stored bool) {
 	before := len(w.block.out)
-	if write(&w.block, tag, entry, fields); !w.settle(before, lossReserveBytes) {
+	write(&w.block, tag, entry, fields)
+	if stored = w.settle(before, lossReserveBytes); !stored {
 		w.lose(tensorlog.Loss{Reason: overBudget, Count: 1, Blind: true})
 	}
 	if len(w.block.out) >= blockBytes {
 		w.writeBlock(false)
 	}
+	return stored
 }
 
 // settle pays for the end of the block, or takes it back.

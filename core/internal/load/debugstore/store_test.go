@@ -214,6 +214,23 @@ func TestWhatMattersOutlastsADiskThatFails(t *testing.T) {
 	}
 }
 
+func TestATensorWhoseNameWasDroppedDoesNotPassForAnEarlierOne(t *testing.T) {
+	folder := t.TempDir()
+	writeAll(t, folder, []any{sampleOf("innocent", 0, 0)})
+	w := create(t, folder, LeastBudgetBytes)
+	tooLong := sampleOf(strings.Repeat("n", LeastBudgetBytes), 1, 1)
+	w.Add(tooLong)
+	w.NewValue(tooLong.Value(), 0, Evidence).Finish()
+	w.Add(sampleOf("later", 2, 0))
+	check(t, w.Close())
+	innocent, reasons := runsOf(t, folder, "innocent")
+	later, _ := runsOf(t, folder, "later")
+	hasValue := slices.ContainsFunc(entriesOf(t, folder), func(entry any) bool { _, is := entry.(keptValue); return is })
+	if !slices.Equal(innocent, []int64{0}) || !slices.Equal(later, []int64{2}) || hasValue || reasons != overBudget {
+		t.Errorf("got the runs %v and %v, and a value: %t; %s", innocent, later, hasValue, reasons)
+	}
+}
+
 func FuzzBlock(f *testing.F) {
 	var c coder
 	write(&c, tensorEntry, new(definition), (*coder).definition)

@@ -81,8 +81,8 @@ func (v *ValueWriter) Finish() {
 	}
 	if v.err != nil {
 		v.writer.loseValue(v.err)
-	} else if v.written == v.stored.size {
-		v.stored.id, v.stored.checksum = v.writer.define(v.tensor).id, int64(v.sum)
+	} else if defined := v.writer.define(v.tensor); defined != nil && v.written == v.stored.size {
+		v.stored.id, v.stored.checksum = defined.id, int64(v.sum)
 		put(v.writer, valueEntry, &v.stored, (*coder).value)
 	}
 }

@@ -137,12 +137,12 @@ func (w *Writer) Add(entry tensorlog.Entry) {
 	}
 }
 
+// define returns nil if the name cannot be stored: the id alone may mean an earlier listener's tensor.
 func (w *Writer) define(tensor tensorlog.Tensor) *storedTensor {
 	stored := w.tensors[tensor]
-	if stored == nil {
-		stored = &storedTensor{id: int64(len(w.tensors))}
+	if id := int64(len(w.tensors)); stored == nil && put(w, tensorEntry, &definition{tensor, id}, (*coder).definition) {
+		stored = &storedTensor{id: id}
 		w.tensors[tensor] = stored
-		put(w, tensorEntry, &definition{tensor, stored.id}, (*coder).definition)
 	}
 	return stored
 }
