@@ -140,6 +140,22 @@ func TestGatedOpsSendWhatIsWatched(t *testing.T) {
 	}
 }
 
+func TestAnOpIsNotBlamedForWhatAnUnwatchedInputMayHaveHeld(t *testing.T) {
+	for _, gated := range []bool{false, true} {
+		for watch, lost := range map[string]bool{"y": true, "x|y": false} {
+			f := start(t, Options{Watch: patterns(watch)})
+			j := f.newJob("")
+			j.gated = gated
+			j.runStep(0, 0, negInf)
+			analysis, _, _ := f.stored()
+			warnings := must(analysis.Source("", "", "")).Summary().Warnings
+			if finding := analysis.Find(1); finding.OriginLost != lost || !slices.Equal(warnings, []string{leftUnwatched}) {
+				t.Errorf("watching %s, gated %t: got %+v and the warnings %q", watch, gated, finding, warnings)
+			}
+		}
+	}
+}
+
 func TestBreakStepAndContinue(t *testing.T) {
 	f := start(t, Options{})
 	j := f.newJob("")

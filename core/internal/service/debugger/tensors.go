@@ -94,7 +94,7 @@ func (s *stream) identify(event *tfdbg.Event, watch tensorlog.Watch, placement t
 		}
 	}
 	if t.version != s.control.version {
-		t.watched, t.breaks, t.version = s.control.isWatched(t.Tensor), s.control.breaks.Match(t.Tensor), s.control.version
+		t.watched, t.breaks, t.version = s.watches(t.Tensor), s.control.breaks.Match(t.Tensor), s.control.version
 	}
 	if !t.watched {
 		return nil, nil

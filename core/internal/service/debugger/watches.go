@@ -48,6 +48,17 @@ func (c *control) isWatched(tensor tensorlog.Tensor) bool {
 	return c.watchesAll
 }
 
+const leftUnwatched = "Some tensors were not watched, so a NaN or Inf may have come from one of those."
+
+// watches is isWatched, and has the reports say that they do not cover all.
+func (l *Listener) watches(tensor tensorlog.Tensor) bool {
+	watched := l.control.isWatched(tensor)
+	if !watched {
+		l.log(&tensorlog.Loss{Reason: leftUnwatched, Blind: true})
+	}
+	return watched
+}
+
 // Watch turns tensors on or off. Gated ops follow from the next run on; others send regardless.
 func (l *Listener) Watch(patterns tensorlog.Patterns, on bool) {
 	l.steer(func(c *control) { c.rules = append(c.rules, rule{patterns, on}) })
@@ -75,7 +86,7 @@ func (s *stream) state(watches []*watch) {
 	armed := c.armed() && s.current != nil
 	for _, w := range watches {
 		if w.version != c.version {
-			w.on, w.version = c.isWatched(tensorlog.Tensor{Node: w.Node, Slot: w.Slot}), c.version
+			w.on, w.version = s.watches(tensorlog.Tensor{Node: w.Node, Slot: w.Slot}), c.version
 		}
 		if !w.stated && (w.Gated || armed && w.on) {
 			w.stated = true
