@@ -127,6 +127,23 @@ func TestAnIgnoredMaskExcusesOnlyWhatItPassesOn(t *testing.T) {
 	}
 }
 
+func TestIgnoringWithoutCountsIsWarnedOf(t *testing.T) {
+	counted, curt := analysisOf([]string{"mask"}), analysisOf([]string{"mask"})
+	report(counted, 0, "mask", -inf)
+	sample := tensorlog.Sample{Tensor: tensorNamed("mask"), Stats: tensorlog.NoStats()}
+	sample.Health = tensorlog.Bad
+	curt.Add(&sample)
+	for a, want := range map[*Analysis]int{counted: 0, curt: 1} {
+		source, err := a.Source("name", "format", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if warnings := source.Summary().Warnings; len(warnings) != want {
+			t.Errorf("got %q, want %d", warnings, want)
+		}
+	}
+}
+
 func TestThePlaceIsTheUsersLineInTheJobsOwnTracebacks(t *testing.T) {
 	a := New(Options{})
 	stack := func(batch, line int64, nodes ...string) {

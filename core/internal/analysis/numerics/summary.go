@@ -133,6 +133,9 @@ func (s *Source) warnings(sum tally) (warnings []string) {
 	if s.missesInf() {
 		warnings = append(warnings, "DebugNanCount does not see Inf, which often comes first. Watch with DebugNumericSummary or DebugIdentity.")
 	}
+	if slices.ContainsFunc(s.job.tracks, func(t *track) bool { return t.ignored > 0 && t.last.NaN < 0 }) {
+		warnings = append(warnings, "CURT_HEALTH does not tell NaN from Inf, so a NaN that is made of an ignored Inf is ignored too. Dump again with FULL_HEALTH.")
+	}
 	return warnings
 }
 
