@@ -71,12 +71,13 @@ func (j *Job) fold() *model.Profile {
 	return profile
 }
 
+func isSend(node model.NodeDef) bool    { return node.Op == "_Send" || node.Op == "_HostSend" }
+func isReceive(node model.NodeDef) bool { return node.Op == "_Recv" || node.Op == "_HostRecv" }
+
 // rejoined undoes the cuts between a graph's parts: it drops each pair of a send and a receive,
 // which have no times, and has the readers read what was sent.
 func rejoined(nodes []model.NodeDef) []model.NodeDef {
 	const tensorName = "tensor_name"
-	isSend := func(node model.NodeDef) bool { return node.Op == "_Send" || node.Op == "_HostSend" }
-	isReceive := func(node model.NodeDef) bool { return node.Op == "_Recv" || node.Op == "_HostRecv" }
 	sent, received := map[string]string{}, map[string]string{}
 	for _, node := range nodes {
 		if isSend(node) && len(node.Inputs) > 0 {

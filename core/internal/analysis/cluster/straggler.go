@@ -36,7 +36,7 @@ type verdict struct {
 	straggler  string
 }
 
-func judge(steps []*step, tasks int) *verdict {
+func judge(steps []*step, known *roles) *verdict {
 	v := &verdict{blame: blame{alone: map[string]int64{}, waiting: map[string]int64{}}, steps: steps, leads: map[string]int{}}
 	if len(steps) == 0 {
 		return v
@@ -53,7 +53,10 @@ func judge(steps []*step, tasks int) *verdict {
 	v.times, v.gapMicros = tracestats.SpreadOf(times), int64(tracestats.SpreadOf(gaps).Median)
 	v.divide(int64(len(steps)))
 	v.weighOps()
-	if leader := v.leader(); tasks > 1 && v.standsOut(leader) {
+	leader := v.leader()
+	// A wait that no tap saw looks like work, so then the task's ops must bear its hold out.
+	mayOnlyWait := known.readsUntapped[leader] && 2*v.opMicros[leader] < v.alone[leader]
+	if len(known.tasks) > 1 && !mayOnlyWait && v.standsOut(leader) {
 		v.straggler = leader
 	}
 	return v

@@ -63,7 +63,7 @@ func (d *Description) stepTotals() []breakdown.Total {
 	certainty := breakdown.Exact
 	if d.marker != nil {
 		certainty = breakdown.Estimated
-	} else if v.unseenTask != "" {
+	} else if v.unseenTask != "" || len(d.untapped) > 0 {
 		certainty = breakdown.AtLeast
 	}
 	timed := func(metric breakdown.Metric, micros, margin float64, remark string) breakdown.Total {

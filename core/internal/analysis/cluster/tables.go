@@ -39,7 +39,7 @@ func (j *Job) Describe(name string, step int64) (*Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Description{Job: j, name: name, picked: step, verdict: judge(steps, len(j.tasks))}
+	d := &Description{Job: j, name: name, picked: step, verdict: judge(steps, &j.roles)}
 	profile := j.profile()
 	if d.hasOps = profile.HasStep(step) || step < 0 && len(profile.Steps()) > 0; !d.hasOps {
 		profile = model.New()
@@ -146,6 +146,9 @@ func (d *Description) taskTable() *breakdown.Table {
 		values := exactly(v.alone[task], v.waiting[task], v.opMicros[task], sent[task]/count, received[task]/count)
 		if _, sampled := v.opMicros[task]; !sampled {
 			values[2] = unknown()
+		}
+		if d.readsUntapped[task] {
+			values[0].Certainty, values[1].Certainty, values[4].Certainty = breakdown.Estimated, breakdown.AtLeast, breakdown.AtLeast
 		}
 		if slices.Contains(d.untapped, task) {
 			values[0], values[3] = unknown(), unknown()

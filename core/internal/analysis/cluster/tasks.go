@@ -19,6 +19,8 @@ type roles struct {
 	tasks, untapped []string
 	// clients only start steps and fetch their results. They need no tap.
 	clients []string
+	// readsUntapped marks the tasks whose graphs receive from an untapped one. No tap sees those waits.
+	readsUntapped map[string]bool
 }
 
 // rolesOf also names the tap of a master, which no call does.
@@ -55,9 +57,33 @@ func rolesOf(taps []*job.Tap) (r roles) {
 		tapped[taskOf(tap)] = true
 	}
 	delete(tapped, "")
+	r.findUntappedSenders(taps, tapped)
 	r.tasks = slices.AppendSeq(slices.Clone(r.untapped), maps.Keys(tapped))
 	slices.SortFunc(r.tasks, compareTasks)
 	return r
+}
+
+// findUntappedSenders reads the graphs, since a task that only sends is in no other tap's transfers.
+func (r *roles) findUntappedSenders(taps []*job.Tap, tapped map[string]bool) {
+	readers := map[*job.Graph]string{}
+	for _, tap := range taps {
+		for i := range tap.Runs {
+			readers[tap.Runs[i].Graph] = tap.Runs[i].Task
+		}
+	}
+	r.readsUntapped = map[string]bool{}
+	for graph, reader := range readers {
+		for _, node := range graph.Nodes {
+			if !isReceive(node) {
+				continue
+			}
+			if sender := job.TaskOf(node.Attrs.Text("send_device")); sender != "" && !tapped[sender] && !slices.Contains(r.clients, sender) {
+				r.untapped, r.readsUntapped[reader] = append(r.untapped, sender), true
+			}
+		}
+	}
+	slices.SortFunc(r.untapped, compareTasks)
+	r.untapped = slices.Compact(r.untapped)
 }
 
 // taskOf names a tap's task by its folder where no call has named it.
