@@ -17,6 +17,10 @@ func (j *Job) lacksCalls() bool {
 	return len(j.untapped) > 0 || slices.ContainsFunc(j.taps, func(tap *job.Tap) bool { return tap.Lacks() })
 }
 
+func (j *Job) stepsLackCalls() bool {
+	return len(j.untapped) > 0 || slices.ContainsFunc(j.taps, (*job.Tap).HasGaps)
+}
+
 func (d *Description) warnings() (warnings []string) {
 	for _, tap := range d.taps {
 		warnings = append(warnings, failureWarnings(tap)...)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/job"
 )
@@ -116,5 +117,16 @@ func TestCollectivesMarkTheStepsOfEachJob(t *testing.T) {
 	described, err := Join(taps).Describe("job", -1)
 	if v := described.verdict; err != nil || len(described.steps) != 20 || v.times.Median != 100_000 || v.straggler != task(1) {
 		t.Errorf("got %d steps, %+v and %v", len(described.steps), v, err)
+	}
+}
+
+func TestAStepsBytesAreALowerBoundWhereCallsAreMissing(t *testing.T) {
+	for want, losses := range map[breakdown.Certainty]job.Losses{breakdown.Exact: {KeptSince: 1}, breakdown.AtLeast: {UnparsedCalls: 1}} {
+		described := plan{ends: []int64{80, 102}, sends: []send{{0, 1, 64, 80}}}.describe(t)
+		described.taps[0].Losses = losses
+		totals := described.stepTotals()
+		if got := totals[len(totals)-1]; got.Key != "step_bytes" || got.Certainty != want {
+			t.Errorf("with %+v got %+v", losses, got)
+		}
 	}
 }

@@ -96,7 +96,7 @@ func (d *Description) stepTotals() []breakdown.Total {
 		part("network_us", "On the network", v.network, "it waits for tensors to move"),
 		part("unseen_us", "Elsewhere", v.rest, "no task is seen to wait"),
 		gap,
-		{Metric: bytesMetric("step_bytes", "Bytes a step"), Value: breakdown.Bounded(bytes/int64(len(v.steps)), len(d.untapped) > 0)},
+		{Metric: bytesMetric("step_bytes", "Bytes a step"), Value: breakdown.Bounded(bytes/int64(len(v.steps)), d.stepsLackCalls())},
 	}
 }
 

@@ -43,8 +43,11 @@ type Losses struct {
 }
 
 // Lacks reports whether calls that passed are known to be missing.
-func (l *Losses) Lacks() bool {
-	return l.KeptSince != 0 || l.UnstoredCalls+l.UnparsedCalls+l.UnreadConnections > 0 || len(l.Damage) > 0
+func (l *Losses) Lacks() bool { return l.KeptSince != 0 || l.HasGaps() }
+
+// HasGaps reports whether calls are missing among those that are kept, so that any step may lack some.
+func (l *Losses) HasGaps() bool {
+	return l.UnstoredCalls+l.UnparsedCalls+l.UnreadConnections > 0 || len(l.Damage) > 0
 }
 
 // An EdgeKind says why a tensor travels.
