@@ -85,7 +85,7 @@ func (s *Steps) find(host *trace.Host) []Step {
 // rootLevel is above zero for a marker. The runtime makes roots of its own calls too, which are no steps.
 func rootLevel(kind *trace.Kind, detail *trace.Detail) int32 {
 	switch kind.Name {
-	case "FunctionRun", "SessionRun", "RunGraph", "ExecutorState::Process":
+	case "FunctionRun", "SessionRun", "RunGraph", "ExecutorState::Process", "KernelAndDeviceFunc::RunAsync":
 		return 0
 	case "TraceContext":
 		return max(detail.RootLevel, 1)

@@ -62,6 +62,9 @@ func TestFindSteps(t *testing.T) {
 			[]*tracetest.Plane{repeated(host(), "a", "PjitFunction(f)", 1), repeated(device("TPU:0"), "XLA Modules", "jit_f(12)", 80)},
 			tracestats.Inferred, []string{"jit_f 0: 0-100", "jit_f 1: 100-200", "jit_f 2: 200-280"},
 		},
+		"nothing in a worker's dispatch of a remote function": {
+			[]*tracetest.Plane{repeated(host(), "tf_Compute", "KernelAndDeviceFunc::RunAsync", 1, "_r", 1)}, tracestats.NoSteps, nil,
+		},
 		"nothing in ops alone": {[]*tracetest.Plane{repeated(host(), "a", "add:Add", 1)}, tracestats.NoSteps, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
