@@ -67,6 +67,10 @@ func TestOpWithoutBytesShowsNoShare(t *testing.T) {
 		"Add                                   0B (0.00%, 0.00%),           1us (100.00%, 1.00%)")
 }
 
+func TestEmptyOpViewIsOneLineForTheRoot(t *testing.T) {
+	mentions(t, start(nil, nil).ask("op", `select: "input_shapes"`).Stdout, "Profile:\n_TFProfRoot              \n\n=====")
+}
+
 func TestNodeWithoutDeviceShowsInTheDeviceSet(t *testing.T) {
 	p := start(graph(node("ran", "Add"), node("idle", "Add")), nil, cpuRun(record("ran", 1, 1)))
 	equal(t, p.rows("op", `select: "device"`), []string{"Add                      |/cpu:0"})

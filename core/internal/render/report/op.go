@@ -21,6 +21,11 @@ func (w *writer) writeOps() {
 	w.writeLegend()
 	for i := 1; i < len(w.Rows); i++ {
 		w.writeOp(&w.Rows[i])
+		if w.Options.Selects(selectInputShapes) {
+			w.literal("\n")
+			w.writeInputGroups(&w.Rows[i])
+			w.literal("\n")
+		}
 	}
 }
 
@@ -42,11 +47,6 @@ func (w *writer) writeOp(row *view.Row) {
 		}
 	}
 	w.literal("\n")
-	if w.Options.Selects(selectInputShapes) {
-		w.literal("\n")
-		w.writeInputGroups(row)
-		w.literal("\n")
-	}
 }
 
 func (w *writer) shareCell(row *view.Row, column column) string {
