@@ -15,6 +15,7 @@ import (
 	"tfprof/core/internal/render/table"
 	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/subject"
 	"tfprof/core/internal/units"
 )
 
@@ -53,7 +54,7 @@ func newCaptureCommand() *cobra.Command {
 func (c *captureCommand) run(command *cobra.Command, args []string) error {
 	c.options.Addresses = args
 	if err := c.options.Check(); err != nil {
-		return misuse{errors.New(rpc.StatusOf(err).Message)}
+		return subject.Misusef("%s", rpc.StatusOf(err).Message)
 	}
 	interrupted, stop := untilInterrupted(command)
 	defer stop()

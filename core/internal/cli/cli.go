@@ -29,11 +29,6 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
-// A misuse is a mistake in the command line that only shows once the command runs.
-type misuse struct{ error }
-
-func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
-
 // An exitStatus ends a command that has said already what went wrong.
 type exitStatus int
 
@@ -139,7 +134,7 @@ func withImpliedCommand(root *cobra.Command, args []string) []string {
 func running(work func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		err := work(command, args)
-		if _, misused := errors.AsType[misuse](err); err == nil || misused || errors.Is(err, subject.ErrMisuse) {
+		if err == nil || errors.Is(err, subject.ErrMisuse) {
 			return err
 		}
 		return failure{err}

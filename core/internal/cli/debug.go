@@ -11,6 +11,7 @@ import (
 	"tfprof/core/internal/model/tensorlog"
 	"tfprof/core/internal/service/debugger"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/subject"
 	"tfprof/core/internal/units"
 )
 
@@ -54,12 +55,12 @@ func newDebugCommand() *cobra.Command {
 func (d *debugCommand) parse() (err error) {
 	o := &d.options
 	if o.BudgetBytes, err = units.Octets.Parse(d.budget); err != nil {
-		return misusef("--budget: %w", err)
+		return subject.Misusef("--budget: %w", err)
 	} else if o.BudgetBytes < debugstore.LeastBudgetBytes {
-		return misusef("--budget must be %s or more", units.Octets.Short(debugstore.LeastBudgetBytes))
+		return subject.Misusef("--budget must be %s or more", units.Octets.Short(debugstore.LeastBudgetBytes))
 	}
 	if o.MemoryBytes, err = units.Octets.Parse(d.memory); err != nil {
-		return misusef("--memory: %w", err)
+		return subject.Misusef("--memory: %w", err)
 	}
 	if o.Watch, err = patternsOf(d.watch); err != nil {
 		return err
@@ -74,7 +75,7 @@ func (d *debugCommand) parse() (err error) {
 func patternsOf(texts []string) (tensorlog.Patterns, error) {
 	patterns, err := tensorlog.ParsePatterns(texts...)
 	if err != nil {
-		return nil, misuse{err}
+		return nil, subject.Misusef("%w", err)
 	}
 	return patterns, nil
 }
@@ -89,7 +90,7 @@ func (d *debugCommand) run() error {
 	defer news.drain()
 	d.options.Show, d.options.Tell = news.show, news.tell
 	if _, err := rpc.ParseAddress(d.address); err != nil { // Before the folder is made.
-		return misusef("--listen: %s", rpc.StatusOf(err).Message)
+		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
 	}
 	listener, err := debugger.Open(d.options)
 	if err != nil {

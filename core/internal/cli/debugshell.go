@@ -112,7 +112,7 @@ func (l *liveShell) newBreakVerb() *cobra.Command {
 	verb := newVerb("break [PATTERN...]", "Stop after the tensors that match, or with --bad at the first NaN or Inf", nil,
 		func(command *cobra.Command, texts []string) error {
 			if len(texts) == 0 && !onBad {
-				return misusef("name a tensor, as in: break layer1/log; or write: break --bad")
+				return subject.Misusef("name a tensor, as in: break layer1/log; or write: break --bad")
 			}
 			patterns, err := l.patterns(command, texts)
 			if err == nil {
@@ -131,7 +131,7 @@ func (l *liveShell) newDeleteVerb() *cobra.Command {
 		set := l.listener.Status().Breaks
 		for _, text := range texts {
 			if !slices.Contains(set, text) {
-				return misusef("there is no breakpoint %.80q; status lists them", text)
+				return subject.Misusef("there is no breakpoint %.80q; status lists them", text)
 			}
 		}
 		if len(texts) == 0 && !onBad {

@@ -44,7 +44,7 @@ func (r *reportCommand) compare(args []string) (err error) {
 		sides = append(sides, joinedPaths(arg))
 	}
 	if len(sides) != 2 {
-		return misusef("diff compares two inputs, not %d; join files that belong together with commas", len(sides))
+		return subject.Misusef("diff compares two inputs, not %d; join files that belong together with commas", len(sides))
 	}
 	if r.request.Baseline, err = r.open(sides[0]); err != nil {
 		return err

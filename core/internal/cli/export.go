@@ -53,7 +53,7 @@ func (r *reportCommand) export(args []string, path string) error {
 	}
 	if path == "" || path == "-" {
 		if _, isTerminal := terminalOf(r.OutOrStdout()); isTerminal {
-			return misusef("an export is not for reading; name its file with -o")
+			return subject.Misusef("an export is not for reading; name its file with -o")
 		}
 		return r.run(args)
 	}

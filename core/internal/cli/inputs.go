@@ -112,13 +112,13 @@ func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
 func (f *inputFlags) checkTarget(path string, args []string) error {
 	for _, output := range f.outputs {
 		if !isDestination(output) && slices.Contains([]string{".html", ".json", ".gz", ".pb", ".pprof"}, filepath.Ext(output)) {
-			return misusef("--output names a model's output; for the file, write -o %s", quoted(output))
+			return subject.Misusef("--output names a model's output; for the file, write -o %s", quoted(output))
 		}
 	}
 	target, _ := os.Stat(path) // What does not exist is no input.
 	for _, in := range f.inputs(args) {
 		if source, err := os.Stat(in.Path); err == nil && source.Mode().IsRegular() && os.SameFile(source, target) {
-			return misusef("this would replace the input %s; give -o another name", in.Path)
+			return subject.Misusef("this would replace the input %s; give -o another name", in.Path)
 		}
 	}
 	return nil
@@ -127,7 +127,7 @@ func (f *inputFlags) checkTarget(path string, args []string) error {
 func (f *inputFlags) options() (subject.Options, error) {
 	options := subject.Options{Model: f.model, Trace: f.trace, Debug: f.debug, Checkpoint: f.checkpoint}
 	if f.flags.Changed("batch") && f.model.Batch < 1 {
-		return options, misusef("--batch must be 1 or more, not %d", f.model.Batch)
+		return options, subject.Misusef("--batch must be 1 or more, not %d", f.model.Batch)
 	}
 	if step := f.step; step >= 0 {
 		options.Step = &step
@@ -176,7 +176,7 @@ func parseNamed[V any](flag string, items []string, parse func(string) (V, error
 		at := strings.LastIndexByte(item, '=')
 		value, err := parse(item[at+1:])
 		if err != nil {
-			return nil, misusef("--%s: %w", flag, err)
+			return nil, subject.Misusef("--%s: %w", flag, err)
 		}
 		values[item[:max(at, 0)]] = value
 	}
@@ -186,7 +186,7 @@ func parseNamed[V any](flag string, items []string, parse func(string) (V, error
 func parseTrips(text string) (int64, error) {
 	trips, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || trips < 0 {
-		return 0, misusef("%.40q is not a number of trips; write 20, or LOOP=20", text)
+		return 0, subject.Misusef("%.40q is not a number of trips; write 20, or LOOP=20", text)
 	}
 	return trips, nil
 }

@@ -31,7 +31,7 @@ func (r *reportCommand) addTensor() {
 
 func (r *reportCommand) exportDumpDir(args []string, folder string) error {
 	if folder == "" || folder == "-" {
-		return misusef("--to tfdbg writes a folder; name it with -o")
+		return subject.Misusef("--to tfdbg writes a folder; name it with -o")
 	}
 	opened, err := r.open(args)
 	if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"tfprof/core/internal/render/escape"
 	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/subject"
 	"tfprof/proto/tfpb"
 )
 
@@ -44,10 +44,10 @@ func newMonitorCommand() *cobra.Command {
 
 func (m *monitorCommand) run(command *cobra.Command, args []string) error {
 	if strings.Contains(args[0], ",") {
-		return misusef("monitor takes one address")
+		return subject.Misusef("monitor takes one address")
 	}
 	if err := (&profiler.Options{Addresses: args, Duration: m.window}).Check(); err != nil {
-		return misuse{errors.New(rpc.StatusOf(err).Message)}
+		return subject.Misusef("%s", rpc.StatusOf(err).Message)
 	}
 	ctx, stop := untilInterrupted(command)
 	defer stop()

@@ -77,7 +77,7 @@ func (r *reportCommand) complete() error {
 	if destination, given := r.inputs.destination(); given && r.request.View != nil {
 		r.request.View.Output = destination
 	} else if given && shellOf(r.Command) == nil {
-		return misusef("only the views take --output %s; here it names a model's output", destination)
+		return subject.Misusef("only the views take --output %s; here it names a model's output", destination)
 	}
 	r.request.Style = styleOf(r.OutOrStdout())
 	return r.request.Check()

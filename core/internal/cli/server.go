@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/subject"
 )
 
 // addListenFlag adds the flag whose value runServer takes.
@@ -23,7 +24,7 @@ func addListenFlag(command *cobra.Command, address *string, port string) {
 // its context ends. Open what can fail beforehand: scripts take the announcement to mean ready.
 func runServer(command *cobra.Command, address string, serve func(context.Context, net.Listener) error) error {
 	if _, err := rpc.ParseAddress(address); err != nil {
-		return misusef("--listen: %s", rpc.StatusOf(err).Message)
+		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
 	}
 	ctx, stop := untilInterrupted(command)
 	defer stop()

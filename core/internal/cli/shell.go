@@ -201,7 +201,7 @@ func (s *shell) newSetCommand() *cobra.Command {
 	r := newSettingsCommand("set", "Keep flags for all later commands, and list them", "For example: set --batch 8 -max_depth 3", "")
 	r.RunE = running(func(command *cobra.Command, args []string) error {
 		if len(r.inputs.inputs(args)) > 0 {
-			return misusef("set takes flags other than inputs, as in: set --batch 8")
+			return subject.Misusef("set takes flags other than inputs, as in: set --batch 8")
 		}
 		// A setting that no command could run with is refused now.
 		opened, err := r.open(nil)
@@ -229,7 +229,7 @@ func (s *shell) newUnsetCommand() *cobra.Command {
 			for _, name := range names {
 				name, _, _ = strings.Cut(string(hyphenate(nil, strings.TrimLeft(name, "-"))), "=")
 				if _, isSet := s.settings[name]; !isSet {
-					return misusef("%.40q is not set", name)
+					return subject.Misusef("%.40q is not set", name)
 				}
 				delete(s.settings, name)
 			}

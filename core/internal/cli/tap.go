@@ -8,6 +8,7 @@ import (
 	"tfprof/core/internal/load/tapfolder"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/service/tap"
+	"tfprof/core/internal/subject"
 	"tfprof/core/internal/units"
 )
 
@@ -44,25 +45,25 @@ func newTapCommand() *cobra.Command {
 
 func (t *tapCommand) check() (err error) {
 	if t.options.Worker == "" || t.options.Folder == "" {
-		return misusef("a tap needs --worker, the task's own address, and --out, a folder; 'tfprof tap place' prints both for a cluster")
+		return subject.Misusef("a tap needs --worker, the task's own address, and --out, a folder; 'tfprof tap place' prints both for a cluster")
 	}
 	listen, err := rpc.ParseAddress(t.listen)
 	if err != nil {
-		return misusef("--listen: %s", rpc.StatusOf(err).Message)
+		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
 	}
 	if t.options.Worker, err = rpc.ParseAddress(t.options.Worker); err != nil {
-		return misusef("--worker: %s", rpc.StatusOf(err).Message)
+		return subject.Misusef("--worker: %s", rpc.StatusOf(err).Message)
 	}
 	if t.options.MaxBytes, err = units.Octets.Parse(t.maxSize); err != nil {
-		return misusef("--max-size: %w", err)
+		return subject.Misusef("--max-size: %w", err)
 	}
 	switch {
 	case t.options.MaxBytes < tapfolder.MinBytes:
-		return misusef("--max-size must be at least %s", units.Octets.Short(tapfolder.MinBytes))
+		return subject.Misusef("--max-size must be at least %s", units.Octets.Short(tapfolder.MinBytes))
 	case t.options.SampleEvery < 0:
-		return misusef("--sample cannot be negative; 1 takes every step, and 0 none")
+		return subject.Misusef("--sample cannot be negative; 1 takes every step, and 0 none")
 	case tap.Loops(listen, t.options.Worker):
-		return misusef("--worker %s is the tap's own address; the task keeps its port, and the tap listens on another", t.options.Worker)
+		return subject.Misusef("--worker %s is the tap's own address; the task keeps its port, and the tap listens on another", t.options.Worker)
 	}
 	return nil
 }

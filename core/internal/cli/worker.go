@@ -24,7 +24,7 @@ func newWorkerCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "worker", Short: "Ask a cluster's tasks how they are, or time a graph on one", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return misusef("say what to do: 'worker status ADDR...' or 'worker run ADDR GRAPH'")
+			return subject.Misusef("say what to do: 'worker status ADDR...' or 'worker run ADDR GRAPH'")
 		},
 	}
 	addToGroup(command, "", newWorkerStatusCommand(), newWorkerRunCommand())
@@ -36,7 +36,7 @@ func parseAddresses(args []string) (addresses []string, err error) {
 	for text := range strings.SplitSeq(strings.Join(args, ","), ",") {
 		address, err := rpc.ParseAddress(text)
 		if err != nil {
-			return nil, misusef("%s", rpc.StatusOf(err).Message)
+			return nil, subject.Misusef("%s", rpc.StatusOf(err).Message)
 		}
 		addresses = append(addresses, address)
 	}
@@ -80,10 +80,10 @@ func newWorkerRunCommand() *cobra.Command {
 
 func (w *workerRunCommand) check(address, path string) (err error) {
 	if _, err := rpc.ParseAddress(address); err != nil {
-		return misusef("%s", rpc.StatusOf(err).Message)
+		return subject.Misusef("%s", rpc.StatusOf(err).Message)
 	}
 	if w.options.Steps < 1 || w.options.Warmup < 0 || max(w.options.Steps, w.options.Warmup) > maxRunSteps {
-		return misusef("--steps must be from 1 to %d, and --warmup from 0", maxRunSteps)
+		return subject.Misusef("--steps must be from 1 to %d, and --warmup from 0", maxRunSteps)
 	}
 	if w.options.Inputs, err = parseNamed("input", w.shapes, program.ParseShape); err != nil {
 		return err

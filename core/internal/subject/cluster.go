@@ -42,7 +42,7 @@ func loadCluster(inputs []Input) (analyser, error) {
 		if _, err := os.Stat(in.Path); err != nil && in.stream == nil {
 			return nil, err
 		} else if found == nil {
-			return nil, misusef("%s holds a tap's records and %s does not; give only the folders that the taps had as --out", inputs[first].Path, in.Path)
+			return nil, Misusef("%s holds a tap's records and %s does not; give only the folders that the taps had as --out", inputs[first].Path, in.Path)
 		}
 		folders = append(folders, found...)
 	}
@@ -53,7 +53,7 @@ func loadCluster(inputs []Input) (analyser, error) {
 	joined := cluster.Join(taps)
 	return func(name string, options Options) (breakdown.Source, error) {
 		if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
-			return nil, misusef("%s is a cluster's record; the flags for a model or a checkpoint do not apply", name)
+			return nil, Misusef("%s is a cluster's record; the flags for a model or a checkpoint do not apply", name)
 		}
 		step := int64(-1)
 		if options.Step != nil {

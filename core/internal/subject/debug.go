@@ -47,7 +47,7 @@ func openLog(in Input) *tensorlog.Log {
 func loadDebug(inputs []Input) (analyser, error) {
 	for _, in := range inputs {
 		if log := openLog(in); log != nil && len(inputs) > 1 {
-			return nil, misusef("%s is a debug folder, which is given alone", in.Path)
+			return nil, Misusef("%s is a debug folder, which is given alone", in.Path)
 		} else if log != nil {
 			return func(name string, options Options) (breakdown.Source, error) { return analyseLog(name, log, options) }, nil
 		}
@@ -57,11 +57,11 @@ func loadDebug(inputs []Input) (analyser, error) {
 
 func analyseLog(name string, log *tensorlog.Log, options Options) (breakdown.Source, error) {
 	if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
-		return nil, misusef("%s is a debug folder; the flags for a model or a checkpoint do not apply", name)
+		return nil, Misusef("%s is a debug folder; the flags for a model or a checkpoint do not apply", name)
 	}
 	ignore, err := tensorlog.ParsePatterns(options.Debug.Ignore...)
 	if err != nil {
-		return nil, misusef("--ignore: %w", err)
+		return nil, Misusef("--ignore: %w", err)
 	}
 	if options.Step != nil && *options.Step < 0 {
 		options.Step = nil
@@ -81,7 +81,7 @@ func (s *Subject) debugged() (*debugSource, error) {
 	if source, isDebug := s.Source.(*debugSource); isDebug {
 		return source, nil
 	}
-	return nil, misusef("%s is a %s, and only a debug folder or dump has tensors' values", s.name, s.Summary().Kind)
+	return nil, Misusef("%s is a %s, and only a debug folder or dump has tensors' values", s.name, s.Summary().Kind)
 }
 
 func (s *Subject) inspect(name string) (*numerics.Inspection, error) {
@@ -136,7 +136,7 @@ func (s *Subject) WriteDumpDir(folder string) (Outcome, error) {
 		return Outcome{}, errors.New("no value of that run was kept; name tensors in --keep of tfprof debug, or dump in the mode FULL_TENSOR")
 	}
 	if files, _ := os.ReadDir(folder); len(files) > 0 { // MkdirAll finds any other fault.
-		return Outcome{}, misusef("%s is not empty, and two runs in one folder would be mixed; name another", folder)
+		return Outcome{}, Misusef("%s is not empty, and two runs in one folder would be mixed; name another", folder)
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return Outcome{}, err

@@ -29,7 +29,7 @@ func (s *Subject) writeDiff(destination io.Writer, request *Request) (Outcome, e
 
 func (s *Subject) compare(request *Request) (*breakdown.Comparison, error) {
 	if request.Baseline == nil {
-		return nil, misusef("a diff needs a second input to compare with")
+		return nil, Misusef("a diff needs a second input to compare with")
 	}
 	diff, err := breakdown.Compare(request.Baseline.Summary(), s.Summary())
 	if err != nil {

@@ -69,7 +69,7 @@ func loadModel(inputs []Input) (analyser, error) {
 	}
 	return func(name string, options Options) (breakdown.Source, error) {
 		if options.Step != nil && *options.Step >= 0 {
-			return nil, misusef("%s has no steps, since it is no traced run; drop --step", name)
+			return nil, Misusef("%s has no steps, since it is no traced run; drop --step", name)
 		}
 		result, err := cost.Analyze(loaded, options.Model)
 		if err != nil {

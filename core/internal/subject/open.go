@@ -74,7 +74,7 @@ func nameOf(paths []string) string {
 // Open recognises inputs that belong together by their content, reads them and analyses them.
 func Open(inputs []Input, options Options) (*Subject, error) {
 	if len(inputs) == 0 {
-		return nil, misusef("name an input: a model, a checkpoint, a profile or a trace")
+		return nil, Misusef("name an input: a model, a checkpoint, a profile or a trace")
 	}
 	inputs = slices.Clone(inputs)
 	defer closeAll(inputs)

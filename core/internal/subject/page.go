@@ -14,7 +14,7 @@ func (s *Subject) writePage(destination io.Writer, request *Request) (Outcome, e
 	case request.Baseline == nil:
 		return Outcome{}, html.WritePage(destination, s.Source)
 	case request.Format == Fragment:
-		return Outcome{}, misusef("a fragment shows one input; ask for html to compare two")
+		return Outcome{}, Misusef("a fragment shows one input; ask for html to compare two")
 	}
 	return Outcome{}, html.WriteDiffPage(destination, request.Baseline, s)
 }

@@ -35,7 +35,7 @@ func loadProfile(inputs []Input) (analyser, error) {
 		}
 	}
 	if len(files) > 1 && !slices.ContainsFunc(files, func(file input.File) bool { return file.Kind != input.Graph }) {
-		return nil, misusef("%s and %s are both graphs; give one, or compare them with diff", files[0].Path, files[1].Path)
+		return nil, Misusef("%s and %s are both graphs; give one, or compare them with diff", files[0].Path, files[1].Path)
 	}
 	opened, err := profiler.FromFiles(files)
 	if err != nil {
@@ -51,7 +51,7 @@ func analyserOf(opened *graphOfNodes) analyser {
 	attached := ""
 	return func(name string, options Options) (breakdown.Source, error) {
 		if !reflect.ValueOf(options.Model).IsZero() {
-			return nil, misusef("%s is a profile, whose shapes are as they were recorded; "+
+			return nil, Misusef("%s is a profile, whose shapes are as they were recorded; "+
 				"--batch, --input, --output, --signature, --tags, --trips and --backward are for a model file given alone", name)
 		}
 		step := int64(-1)
@@ -63,7 +63,7 @@ func analyserOf(opened *graphOfNodes) analyser {
 		}
 		if options.Checkpoint != "" && options.Checkpoint != attached {
 			if attached != "" {
-				return nil, misusef("%s has the values of %s already; open it anew for another checkpoint", name, attached)
+				return nil, Misusef("%s has the values of %s already; open it anew for another checkpoint", name, attached)
 			}
 			if err := opened.attach(options.Checkpoint, nil); err != nil {
 				return nil, err
@@ -82,7 +82,7 @@ func readProfileFile(in *Input, accompanied bool) (file input.File, err error) {
 	}
 	if err != nil && (accompanied || in.Kind != input.Unknown) {
 		if loaded, notModel := in.reopenAsModel(); notModel == nil && loaded.Format != program.GraphDef {
-			err = misusef("%s is a %s, which is given alone and without a flag; "+
+			err = Misusef("%s is a %s, which is given alone and without a flag; "+
 				"diff compares two, and --checkpoint-path adds a checkpoint's values to the views", in.Path, loaded.Format)
 		}
 	}

@@ -61,7 +61,7 @@ func (s *Subject) rows(request *Request, usual breakdown.Grouping) (table *break
 	case request.Sort == "" && table.Sorts(request.By):
 		return table, request.By, nil
 	}
-	return nil, "", misusef("a %s has no rows by %.40q; choose from %s, and sort them with --sort %s",
+	return nil, "", Misusef("a %s has no rows by %.40q; choose from %s, and sort them with --sort %s",
 		s.Summary().Kind, request.By, joined(breakdown.Names(groupings)), joined(breakdown.Keys(table.Metrics)))
 }
 
@@ -96,7 +96,7 @@ func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome,
 	case NPY:
 		return s.writeNPY(destination, request)
 	case DumpDir:
-		return Outcome{}, misusef("the format tfdbg is a folder, and cannot be written to a stream")
+		return Outcome{}, Misusef("the format tfdbg is a folder, and cannot be written to a stream")
 	}
 	summary := s.Summary()
 	if source, timed := s.Source.(timeliner); timed && request.Format == Perfetto {
@@ -115,7 +115,7 @@ func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome,
 		return Outcome{Warnings: summary.Caveats()}, pprof.WriteTable(destination, summary, table, ranking.Metric)
 	}
 	if metric := &table.Metrics[ranking.Metric]; metric.Fold != breakdown.Sum {
-		return Outcome{}, misusef("%s does not add up, so it cannot be drawn as a length; choose another figure", metric.Key)
+		return Outcome{}, Misusef("%s does not add up, so it cannot be drawn as a length; choose another figure", metric.Key)
 	}
 	scale, err := timeline.WriteTable(destination, table, ranking.Metric)
 	warning := "a " + summary.Kind + " has no times, so in this chart " + scale

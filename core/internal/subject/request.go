@@ -123,16 +123,16 @@ func (r Report) Formats() []Format { return r.kind().formats }
 func (r *Request) Check() error {
 	formats := r.Report.Formats()
 	if formats == nil {
-		return misusef("there is no report %.40q; choose from summary, top, diff, export, report, inspect, scope, graph, op, code, advise", r.Report)
+		return Misusef("there is no report %.40q; choose from summary, top, diff, export, report, inspect, scope, graph, op, code, advise", r.Report)
 	}
 	if r.Format == "" {
 		r.Format = formats[0]
 	}
 	switch {
 	case !slices.Contains(formats, r.Format):
-		return misusef("%s has no format %.40q; choose from %s", r.Report, r.Format, joined(formats))
+		return Misusef("%s has no format %.40q; choose from %s", r.Report, r.Format, joined(formats))
 	case r.Limit < 0 || r.Depth < 0:
-		return misusef("--limit and --depth cannot be negative; 0 stands for all")
+		return Misusef("--limit and --depth cannot be negative; 0 stands for all")
 	}
 	return r.checkView()
 }

@@ -22,7 +22,8 @@ type misuse struct{ error }
 
 func (m misuse) Unwrap() []error { return []error{m.error, ErrMisuse} }
 
-func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
+// Misusef returns an error that matches ErrMisuse.
+func Misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
 
 // Options say how to analyse an input. One that does not apply to the input is an error.
 type Options struct {
@@ -70,10 +71,10 @@ func (s *Subject) With(options Options) (*Subject, error) {
 		return nil, err
 	}
 	if _, isTrace := source.(*traceSource); !isTrace && options.Trace != (TraceOptions{}) {
-		return nil, misusef("%s is no trace; drop --side, --steps and --time", s.name)
+		return nil, Misusef("%s is no trace; drop --side, --steps and --time", s.name)
 	}
 	if _, isDebug := source.(*debugSource); !isDebug && (len(options.Debug.Ignore) > 0 || options.Debug.Job != "") {
-		return nil, misusef("%s is no debug folder; drop --ignore and --job", s.name)
+		return nil, Misusef("%s is no debug folder; drop --ignore and --job", s.name)
 	}
 	return &Subject{source, s.name, options, s.analyse}, nil
 }

@@ -69,7 +69,7 @@ func loadTrace(inputs []Input) (analyser, error) {
 		if _, err := os.Stat(in.Path); err != nil && in.stream == nil {
 			return nil, err
 		} else if i != first && !isTrace(in) {
-			return nil, misusef("%s is a trace and %s is not; give a trace alone, or with those of its other hosts", inputs[first].Path, in.Path)
+			return nil, Misusef("%s is a trace and %s is not; give a trace alone, or with those of its other hosts", inputs[first].Path, in.Path)
 		}
 		if err := files.add(in); err != nil {
 			return nil, err
@@ -139,7 +139,7 @@ func (f *traceFiles) read(options xspace.Options) (*trace.Trace, error) {
 
 func (f *traceFiles) analyse(name string, whole *trace.Trace, steps *tracestats.Steps, options Options) (breakdown.Source, error) {
 	if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
-		return nil, misusef("%s is a trace, which is as it was recorded; the flags for a model or a checkpoint do not apply", name)
+		return nil, Misusef("%s is a trace, which is as it was recorded; the flags for a model or a checkpoint do not apply", name)
 	}
 	side, err := options.Trace.side()
 	if err != nil {

@@ -25,7 +25,7 @@ type TraceOptions struct {
 func (o TraceOptions) side() (tracestats.Side, error) {
 	side := tracestats.Side(strings.ToLower(o.Side))
 	if side != "" && side != tracestats.Host && side != tracestats.Device {
-		return "", misusef("--side is host or device, not %.40q", o.Side)
+		return "", Misusef("--side is host or device, not %.40q", o.Side)
 	}
 	return side, nil
 }
@@ -43,7 +43,7 @@ func pickPart(whole *trace.Trace, steps *tracestats.Steps, options Options) (tra
 	oneStep := options.Step != nil && *options.Step >= 0
 	switch {
 	case oneStep && numbers+times != "", numbers != "" && times != "":
-		return tracePart{}, misusef("give only one of --step, --steps and --time")
+		return tracePart{}, Misusef("give only one of --step, --steps and --time")
 	case oneStep:
 		return pickSteps(steps, strconv.FormatInt(*options.Step, 10))
 	case numbers != "":
@@ -78,7 +78,7 @@ func pickSteps(steps *tracestats.Steps, numbers string) (tracePart, error) {
 	}
 	first, last, err := parseRange(numbers, math.MinInt64, math.MaxInt64, func(side string) (int64, error) { return strconv.ParseInt(side, 10, 64) })
 	if err != nil {
-		return tracePart{}, misusef("--steps takes the first and the last step's number, as in 3:5, 3: or :5")
+		return tracePart{}, Misusef("--steps takes the first and the last step's number, as in 3:5, 3: or :5")
 	}
 	if part := numberedPart(steps, first, last, text); len(part.steps.List()) > 0 {
 		return part, nil
@@ -105,11 +105,11 @@ func numberedPart(steps *tracestats.Steps, first, last int64, text string) trace
 
 func pickTime(whole *trace.Trace, steps *tracestats.Steps, times string) (tracePart, error) {
 	if !strings.Contains(times, ":") {
-		return tracePart{}, misusef("--time takes a range, as in 10ms:20ms, 1s: or :500us")
+		return tracePart{}, Misusef("--time takes a range, as in 10ms:20ms, 1s: or :500us")
 	}
 	start, end, err := parseRange(times, trace.Always().Start, trace.Always().End, units.Picoseconds.Parse)
 	if err != nil {
-		return tracePart{}, misusef("--time: %w", err)
+		return tracePart{}, Misusef("--time: %w", err)
 	}
 	span, extent := trace.Span{Start: start, End: end}, whole.Extent()
 	if !span.Touches(extent) {

@@ -31,7 +31,7 @@ func ViewDefaults() *tfpb.OptionsProto {
 func (r *Request) checkView() error {
 	for _, name := range r.Checkers {
 		if !slices.Contains(advice.Checkers(), name) {
-			return misusef("there is no checker %q; choose from %s", name, joined(advice.Checkers()))
+			return Misusef("there is no checker %q; choose from %s", name, joined(advice.Checkers()))
 		}
 	}
 	if r.View == nil {
@@ -44,14 +44,14 @@ func (r *Request) checkView() error {
 	}
 	for _, name := range options.Select {
 		if !slices.Contains(report.Selectable(), name) {
-			return misusef("--select has no column %q; choose from %s", name, joined(report.Selectable()))
+			return Misusef("--select has no column %q; choose from %s", name, joined(report.Selectable()))
 		}
 	}
 	if !slices.Contains(view.Orders(), options.OrderBy) && options.OrderBy != "" {
-		return misusef("--order-by cannot sort by %q; choose from %s", options.OrderBy, joined(view.Orders()))
+		return Misusef("--order-by cannot sort by %q; choose from %s", options.OrderBy, joined(view.Orders()))
 	}
 	if r.Format != Text && output.Kind != profiler.Stdout {
-		return misusef("--json, --csv and --plain print to stdout, not to the output %s; redirect it with > instead", output.Kind)
+		return Misusef("--json, --csv and --plain print to stdout, not to the output %s; redirect it with > instead", output.Kind)
 	}
 	return nil
 }
