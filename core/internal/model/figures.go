@@ -69,8 +69,8 @@ func Sum(a, b int64) int64 {
 	return sum
 }
 
-// product returns a*b, or the nearest int64 where that does not fit.
-func product(a, b int64) int64 {
+// Product returns a*b, or the nearest int64 where that does not fit.
+func Product(a, b int64) int64 {
 	result := a * b
 	if uint64(a|b) < 1<<31 || a == 0 || (result/a == b && (a != -1 || b != math.MinInt64)) {
 		return result

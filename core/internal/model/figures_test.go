@@ -24,7 +24,7 @@ func TestArithmeticSaturates(t *testing.T) {
 			if got, want := Sum(a, b), clamp(new(big.Int).Add(x, y)); got != want {
 				t.Errorf("%d + %d = %d, want %d", a, b, got, want)
 			}
-			if got, want := product(a, b), clamp(new(big.Int).Mul(x, y)); got != want {
+			if got, want := Product(a, b), clamp(new(big.Int).Mul(x, y)); got != want {
 				t.Errorf("%d * %d = %d, want %d", a, b, got, want)
 			}
 			if b > 0 && !Overflowed(a) && mean(a, b) != new(big.Int).Div(x, y).Int64() {

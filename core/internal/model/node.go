@@ -21,7 +21,7 @@ func (s Shape) Elements() int64 {
 		if size < 0 {
 			return 0
 		}
-		elements = product(elements, size)
+		elements = Product(elements, size)
 	}
 	return elements
 }

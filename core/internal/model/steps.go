@@ -184,7 +184,7 @@ func (p *Profile) NodeFigures(step int64) []Figures {
 		node, own := &p.Nodes[id], &figures[id]
 		own[Parameters], own[FloatOps], own[Definitions] = node.Shape.Elements(), node.FloatOps, 1
 		if node.execs.first != 0 {
-			own[FloatOps] = product(node.FloatOps, own[Runs])
+			own[FloatOps] = Product(node.FloatOps, own[Runs])
 		}
 	}
 	return figures

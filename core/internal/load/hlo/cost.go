@@ -1,8 +1,6 @@
 package hlo
 
 import (
-	"math"
-
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/trace"
 )
@@ -22,11 +20,7 @@ func product(factors ...int64) int64 {
 		if factor <= 0 {
 			return 0
 		}
-		if result > math.MaxInt64/factor {
-			result = math.MaxInt64
-		} else {
-			result *= factor
-		}
+		result = model.Product(result, factor)
 	}
 	return result
 }
