@@ -115,3 +115,9 @@ func (u Unit) sizeOf(suffix string) (size int64, known bool) {
 	}
 	return 0, false
 }
+
+// Capitalized starts an ASCII word with a capital, for a heading.
+func Capitalized(word string) string {
+	first := min(len(word), 1)
+	return strings.ToUpper(word[:first]) + word[first:]
+}

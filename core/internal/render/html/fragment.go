@@ -77,7 +77,7 @@ func writeRanking(m markup, ranking *breakdown.Ranking) {
 			func(i int) string { return table.Metrics[i].Format(row.Values[i]) })
 	}
 	m.put(`<table style="border-collapse:collapse;table-layout:auto;margin:6px 0">` + "\n<thead>")
-	writeLine("th", capitalized(table.Grouping.Name), func(c int) string { return table.Columns[c].Title },
+	writeLine("th", units.Capitalized(table.Grouping.Name), func(c int) string { return table.Columns[c].Title },
 		func(i int) string { return table.Metrics[i].Title })
 	m.put("</thead>\n<tbody>\n")
 	for _, row := range ranking.Shown {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
 )
@@ -137,9 +136,4 @@ func pack(destination io.Writer, data any) error {
 	text := base64.NewEncoder(base64.StdEncoding, destination)
 	zipped, _ := gzip.NewWriterLevel(text, gzip.BestSpeed) // The level is valid.
 	return errors.Join(json.NewEncoder(zipped).Encode(data), zipped.Close(), text.Close())
-}
-
-func capitalized(word string) string {
-	first := min(len(word), 1)
-	return strings.ToUpper(word[:first]) + word[first:]
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/units"
 )
 
 // tableData is what assets/rows.js reads.
@@ -115,7 +116,7 @@ func changedCell(row *breakdown.RowChange, c int, key string) string {
 }
 
 func newTableData(layout *breakdown.Table, names texts, cellsOf func(column int) texts) tableData {
-	noun := capitalized(layout.Grouping.Name)
+	noun := units.Capitalized(layout.Grouping.Name)
 	data := tableData{Label: noun + "s", Texts: []textColumn{{Label: noun, Texts: names}}, Figures: []figureColumn{}}
 	for c, described := range layout.Columns {
 		data.Texts = append(data.Texts, textColumn{described.Title, cellsOf(c), described.Detail})

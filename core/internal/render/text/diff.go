@@ -96,7 +96,7 @@ func (p *page) rowChanges(comparison *breakdown.Comparison) {
 		return
 	}
 	p.line(bold, census(table))
-	signs, names := headed("", &column{}), headed(capitalized(layout.Grouping.Name), &column{elastic: true})
+	signs, names := headed("", &column{}), headed(units.Capitalized(layout.Grouping.Name), &column{elastic: true})
 	remarks := headed("", &column{spare: spareBar})
 	for _, row := range comparison.Shown {
 		sign := map[breakdown.Status]cell{breakdown.Added: {"+", red}, breakdown.Removed: {"-", green}}[row.Status]
@@ -135,7 +135,7 @@ func census(table *breakdown.TableDiff) string {
 	if table.Noisy > 0 {
 		parts = append(parts, units.Full(int64(table.Noisy))+" within their noise")
 	}
-	return fmt.Sprintf("%ss: %s, %s the same", capitalized(table.Layout.Grouping.Name), strings.Join(parts, ", "), units.Full(int64(table.Unchanged)))
+	return fmt.Sprintf("%ss: %s, %s the same", units.Capitalized(table.Layout.Grouping.Name), strings.Join(parts, ", "), units.Full(int64(table.Unchanged)))
 }
 
 // remark says how the cells of a row changed, or what an added or removed row is.

@@ -45,7 +45,7 @@ func rankingGrid(ranking *breakdown.Ranking, rows []breakdown.Row) grid {
 		}
 		return c
 	}
-	columns := grid{fill(&column{elastic: true}, capitalized(table.Grouping.Name), func(row *breakdown.Row) string { return row.Name })}
+	columns := grid{fill(&column{elastic: true}, units.Capitalized(table.Grouping.Name), func(row *breakdown.Row) string { return row.Name })}
 	for c, described := range table.Columns {
 		if first := slices.IndexFunc(rows, func(row breakdown.Row) bool { return row.Cells[c] != nil }); first >= 0 && !described.Detail {
 			_, isNumber := rows[first].Cells[c].(int64)
@@ -125,5 +125,3 @@ func cellText(cell any) string {
 	}
 	return breakdown.CellText(cell)
 }
-
-func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
