@@ -1,0 +1,45 @@
+// Package parallel spreads computation over the cores.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Do runs tasks as Each does. Put the longest first.
+func Do(tasks ...func()) { Each(len(tasks), func(i int) { tasks[i]() }) }
+
+// Each calls work with 0 to count-1, and returns when all calls have ended. They may run at once
+// or in turn, so none may wait for another. A panic in one is raised again in the caller, where it
+// can be recovered; in a goroutine of its own it would end the process that hosts the library.
+func Each(count int, work func(i int)) {
+	var (
+		next     atomic.Int64
+		pending  sync.WaitGroup // Of calls, not workers: on a busy machine the caller does them all.
+		panicked atomic.Pointer[any]
+	)
+	call := func(i int) {
+		defer pending.Done()
+		defer func() {
+			if cause := recover(); cause != nil {
+				panicked.CompareAndSwap(nil, new(cause))
+			}
+		}()
+		work(i)
+	}
+	worker := func() {
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			call(i)
+		}
+	}
+	pending.Add(count)
+	for range min(count, runtime.GOMAXPROCS(0)) - 1 {
+		go worker()
+	}
+	worker()
+	pending.Wait()
+	if cause := panicked.Load(); cause != nil {
+		panic(*cause)
+	}
+}
