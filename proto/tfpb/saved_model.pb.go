@@ -561,6 +561,7 @@ type SavedObject struct {
 	RegisteredSaver string                                                        `protobuf:"bytes,16,opt,name=registered_saver,json=registeredSaver,proto3" json:"registered_saver,omitempty"`
 	// Types that are valid to be assigned to Kind:
 	//
+	//	*SavedObject_UserObject
 	//	*SavedObject_Variable
 	Kind          isSavedObject_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
@@ -639,6 +640,15 @@ func (x *SavedObject) GetKind() isSavedObject_Kind {
 	return nil
 }
 
+func (x *SavedObject) GetUserObject() *SavedUserObject {
+	if x != nil {
+		if x, ok := x.Kind.(*SavedObject_UserObject); ok {
+			return x.UserObject
+		}
+	}
+	return nil
+}
+
 func (x *SavedObject) GetVariable() *SavedVariable {
 	if x != nil {
 		if x, ok := x.Kind.(*SavedObject_Variable); ok {
@@ -652,11 +662,61 @@ type isSavedObject_Kind interface {
 	isSavedObject_Kind()
 }
 
+type SavedObject_UserObject struct {
+	UserObject *SavedUserObject `protobuf:"bytes,4,opt,name=user_object,json=userObject,proto3,oneof"`
+}
+
 type SavedObject_Variable struct {
 	Variable *SavedVariable `protobuf:"bytes,7,opt,name=variable,proto3,oneof"`
 }
 
+func (*SavedObject_UserObject) isSavedObject_Kind() {}
+
 func (*SavedObject_Variable) isSavedObject_Kind() {}
+
+type SavedUserObject struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Identifier    string                 `protobuf:"bytes,1,opt,name=identifier,proto3" json:"identifier,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SavedUserObject) Reset() {
+	*x = SavedUserObject{}
+	mi := &file_saved_model_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SavedUserObject) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SavedUserObject) ProtoMessage() {}
+
+func (x *SavedUserObject) ProtoReflect() protoreflect.Message {
+	mi := &file_saved_model_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SavedUserObject.ProtoReflect.Descriptor instead.
+func (*SavedUserObject) Descriptor() ([]byte, []int) {
+	return file_saved_model_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SavedUserObject) GetIdentifier() string {
+	if x != nil {
+		return x.Identifier
+	}
+	return ""
+}
 
 type SavedVariable struct {
 	state                                     protoimpl.MessageState `protogen:"open.v1"`
@@ -672,7 +732,7 @@ type SavedVariable struct {
 
 func (x *SavedVariable) Reset() {
 	*x = SavedVariable{}
-	mi := &file_saved_model_proto_msgTypes[8]
+	mi := &file_saved_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +744,7 @@ func (x *SavedVariable) String() string {
 func (*SavedVariable) ProtoMessage() {}
 
 func (x *SavedVariable) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[8]
+	mi := &file_saved_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +757,7 @@ func (x *SavedVariable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SavedVariable.ProtoReflect.Descriptor instead.
 func (*SavedVariable) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{8}
+	return file_saved_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SavedVariable) GetDtype() DataType {
@@ -751,7 +811,7 @@ type SavedConcreteFunction struct {
 
 func (x *SavedConcreteFunction) Reset() {
 	*x = SavedConcreteFunction{}
-	mi := &file_saved_model_proto_msgTypes[9]
+	mi := &file_saved_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +823,7 @@ func (x *SavedConcreteFunction) String() string {
 func (*SavedConcreteFunction) ProtoMessage() {}
 
 func (x *SavedConcreteFunction) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[9]
+	mi := &file_saved_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +836,7 @@ func (x *SavedConcreteFunction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SavedConcreteFunction.ProtoReflect.Descriptor instead.
 func (*SavedConcreteFunction) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{9}
+	return file_saved_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SavedConcreteFunction) GetBoundInputs() []int32 {
@@ -795,7 +855,7 @@ type TrackableObjectGraph struct {
 
 func (x *TrackableObjectGraph) Reset() {
 	*x = TrackableObjectGraph{}
-	mi := &file_saved_model_proto_msgTypes[10]
+	mi := &file_saved_model_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +867,7 @@ func (x *TrackableObjectGraph) String() string {
 func (*TrackableObjectGraph) ProtoMessage() {}
 
 func (x *TrackableObjectGraph) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[10]
+	mi := &file_saved_model_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +880,7 @@ func (x *TrackableObjectGraph) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackableObjectGraph.ProtoReflect.Descriptor instead.
 func (*TrackableObjectGraph) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{10}
+	return file_saved_model_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TrackableObjectGraph) GetNodes() []*TrackableObjectGraph_TrackableObject {
@@ -844,7 +904,7 @@ type MetaGraphDef_MetaInfoDef struct {
 
 func (x *MetaGraphDef_MetaInfoDef) Reset() {
 	*x = MetaGraphDef_MetaInfoDef{}
-	mi := &file_saved_model_proto_msgTypes[11]
+	mi := &file_saved_model_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +916,7 @@ func (x *MetaGraphDef_MetaInfoDef) String() string {
 func (*MetaGraphDef_MetaInfoDef) ProtoMessage() {}
 
 func (x *MetaGraphDef_MetaInfoDef) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[11]
+	mi := &file_saved_model_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +985,7 @@ type TensorInfo_CooSparse struct {
 
 func (x *TensorInfo_CooSparse) Reset() {
 	*x = TensorInfo_CooSparse{}
-	mi := &file_saved_model_proto_msgTypes[18]
+	mi := &file_saved_model_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +997,7 @@ func (x *TensorInfo_CooSparse) String() string {
 func (*TensorInfo_CooSparse) ProtoMessage() {}
 
 func (x *TensorInfo_CooSparse) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[18]
+	mi := &file_saved_model_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1043,7 @@ type TensorInfo_CompositeTensor struct {
 
 func (x *TensorInfo_CompositeTensor) Reset() {
 	*x = TensorInfo_CompositeTensor{}
-	mi := &file_saved_model_proto_msgTypes[19]
+	mi := &file_saved_model_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1055,7 @@ func (x *TensorInfo_CompositeTensor) String() string {
 func (*TensorInfo_CompositeTensor) ProtoMessage() {}
 
 func (x *TensorInfo_CompositeTensor) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[19]
+	mi := &file_saved_model_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1087,7 @@ type CollectionDef_NodeList struct {
 
 func (x *CollectionDef_NodeList) Reset() {
 	*x = CollectionDef_NodeList{}
-	mi := &file_saved_model_proto_msgTypes[20]
+	mi := &file_saved_model_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1099,7 @@ func (x *CollectionDef_NodeList) String() string {
 func (*CollectionDef_NodeList) ProtoMessage() {}
 
 func (x *CollectionDef_NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[20]
+	mi := &file_saved_model_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1131,7 @@ type CollectionDef_BytesList struct {
 
 func (x *CollectionDef_BytesList) Reset() {
 	*x = CollectionDef_BytesList{}
-	mi := &file_saved_model_proto_msgTypes[21]
+	mi := &file_saved_model_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1143,7 @@ func (x *CollectionDef_BytesList) String() string {
 func (*CollectionDef_BytesList) ProtoMessage() {}
 
 func (x *CollectionDef_BytesList) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[21]
+	mi := &file_saved_model_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1177,7 @@ type TrackableObjectGraph_TrackableObject struct {
 
 func (x *TrackableObjectGraph_TrackableObject) Reset() {
 	*x = TrackableObjectGraph_TrackableObject{}
-	mi := &file_saved_model_proto_msgTypes[23]
+	mi := &file_saved_model_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1189,7 @@ func (x *TrackableObjectGraph_TrackableObject) String() string {
 func (*TrackableObjectGraph_TrackableObject) ProtoMessage() {}
 
 func (x *TrackableObjectGraph_TrackableObject) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[23]
+	mi := &file_saved_model_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1202,7 @@ func (x *TrackableObjectGraph_TrackableObject) ProtoReflect() protoreflect.Messa
 
 // Deprecated: Use TrackableObjectGraph_TrackableObject.ProtoReflect.Descriptor instead.
 func (*TrackableObjectGraph_TrackableObject) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{10, 0}
+	return file_saved_model_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *TrackableObjectGraph_TrackableObject) GetChildren() []*TrackableObjectGraph_TrackableObject_ObjectReference {
@@ -1176,7 +1236,7 @@ type TrackableObjectGraph_TrackableObject_ObjectReference struct {
 
 func (x *TrackableObjectGraph_TrackableObject_ObjectReference) Reset() {
 	*x = TrackableObjectGraph_TrackableObject_ObjectReference{}
-	mi := &file_saved_model_proto_msgTypes[24]
+	mi := &file_saved_model_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1248,7 @@ func (x *TrackableObjectGraph_TrackableObject_ObjectReference) String() string {
 func (*TrackableObjectGraph_TrackableObject_ObjectReference) ProtoMessage() {}
 
 func (x *TrackableObjectGraph_TrackableObject_ObjectReference) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[24]
+	mi := &file_saved_model_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1261,7 @@ func (x *TrackableObjectGraph_TrackableObject_ObjectReference) ProtoReflect() pr
 
 // Deprecated: Use TrackableObjectGraph_TrackableObject_ObjectReference.ProtoReflect.Descriptor instead.
 func (*TrackableObjectGraph_TrackableObject_ObjectReference) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{10, 0, 0}
+	return file_saved_model_proto_rawDescGZIP(), []int{11, 0, 0}
 }
 
 func (x *TrackableObjectGraph_TrackableObject_ObjectReference) GetNodeId() int32 {
@@ -1229,7 +1289,7 @@ type TrackableObjectGraph_TrackableObject_SerializedTensor struct {
 
 func (x *TrackableObjectGraph_TrackableObject_SerializedTensor) Reset() {
 	*x = TrackableObjectGraph_TrackableObject_SerializedTensor{}
-	mi := &file_saved_model_proto_msgTypes[25]
+	mi := &file_saved_model_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1301,7 @@ func (x *TrackableObjectGraph_TrackableObject_SerializedTensor) String() string 
 func (*TrackableObjectGraph_TrackableObject_SerializedTensor) ProtoMessage() {}
 
 func (x *TrackableObjectGraph_TrackableObject_SerializedTensor) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[25]
+	mi := &file_saved_model_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1314,7 @@ func (x *TrackableObjectGraph_TrackableObject_SerializedTensor) ProtoReflect() p
 
 // Deprecated: Use TrackableObjectGraph_TrackableObject_SerializedTensor.ProtoReflect.Descriptor instead.
 func (*TrackableObjectGraph_TrackableObject_SerializedTensor) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{10, 0, 1}
+	return file_saved_model_proto_rawDescGZIP(), []int{11, 0, 1}
 }
 
 func (x *TrackableObjectGraph_TrackableObject_SerializedTensor) GetName() string {
@@ -1289,7 +1349,7 @@ type TrackableObjectGraph_TrackableObject_SlotVariableReference struct {
 
 func (x *TrackableObjectGraph_TrackableObject_SlotVariableReference) Reset() {
 	*x = TrackableObjectGraph_TrackableObject_SlotVariableReference{}
-	mi := &file_saved_model_proto_msgTypes[26]
+	mi := &file_saved_model_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +1361,7 @@ func (x *TrackableObjectGraph_TrackableObject_SlotVariableReference) String() st
 func (*TrackableObjectGraph_TrackableObject_SlotVariableReference) ProtoMessage() {}
 
 func (x *TrackableObjectGraph_TrackableObject_SlotVariableReference) ProtoReflect() protoreflect.Message {
-	mi := &file_saved_model_proto_msgTypes[26]
+	mi := &file_saved_model_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +1374,7 @@ func (x *TrackableObjectGraph_TrackableObject_SlotVariableReference) ProtoReflec
 
 // Deprecated: Use TrackableObjectGraph_TrackableObject_SlotVariableReference.ProtoReflect.Descriptor instead.
 func (*TrackableObjectGraph_TrackableObject_SlotVariableReference) Descriptor() ([]byte, []int) {
-	return file_saved_model_proto_rawDescGZIP(), []int{10, 0, 2}
+	return file_saved_model_proto_rawDescGZIP(), []int{11, 0, 2}
 }
 
 func (x *TrackableObjectGraph_TrackableObject_SlotVariableReference) GetOriginalVariableNodeId() int32 {
@@ -1426,15 +1486,21 @@ const file_saved_model_proto_rawDesc = "" +
 	"\x12concrete_functions\x18\x02 \x03(\v23.tensorflow.SavedObjectGraph.ConcreteFunctionsEntryR\x11concreteFunctions\x1ag\n" +
 	"\x16ConcreteFunctionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x127\n" +
-	"\x05value\x18\x02 \x01(\v2!.tensorflow.SavedConcreteFunctionR\x05value:\x028\x01\"\xd5\x03\n" +
+	"\x05value\x18\x02 \x01(\v2!.tensorflow.SavedConcreteFunctionR\x05value:\x028\x01\"\x95\x04\n" +
 	"\vSavedObject\x12\\\n" +
 	"\bchildren\x18\x01 \x03(\v2@.tensorflow.TrackableObjectGraph.TrackableObject.ObjectReferenceR\bchildren\x12m\n" +
 	"\x0eslot_variables\x18\x03 \x03(\v2F.tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReferenceR\rslotVariables\x12'\n" +
 	"\x0fregistered_name\x18\r \x01(\tR\x0eregisteredName\x12d\n" +
 	"\fdependencies\x18\x0f \x03(\v2@.tensorflow.TrackableObjectGraph.TrackableObject.ObjectReferenceR\fdependencies\x12)\n" +
-	"\x10registered_saver\x18\x10 \x01(\tR\x0fregisteredSaver\x127\n" +
+	"\x10registered_saver\x18\x10 \x01(\tR\x0fregisteredSaver\x12>\n" +
+	"\vuser_object\x18\x04 \x01(\v2\x1b.tensorflow.SavedUserObjectH\x00R\n" +
+	"userObject\x127\n" +
 	"\bvariable\x18\a \x01(\v2\x19.tensorflow.SavedVariableH\x00R\bvariableB\x06\n" +
-	"\x04kind\"\xb5\x02\n" +
+	"\x04kind\"1\n" +
+	"\x0fSavedUserObject\x12\x1e\n" +
+	"\n" +
+	"identifier\x18\x01 \x01(\tR\n" +
+	"identifier\"\xb5\x02\n" +
 	"\rSavedVariable\x12*\n" +
 	"\x05dtype\x18\x01 \x01(\x0e2\x14.tensorflow.DataTypeR\x05dtype\x122\n" +
 	"\x05shape\x18\x02 \x01(\v2\x1c.tensorflow.TensorShapeProtoR\x05shape\x12\x1c\n" +
@@ -1477,7 +1543,7 @@ func file_saved_model_proto_rawDescGZIP() []byte {
 	return file_saved_model_proto_rawDescData
 }
 
-var file_saved_model_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_saved_model_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_saved_model_proto_goTypes = []any{
 	(*SavedModel)(nil),                 // 0: tensorflow.SavedModel
 	(*MetaGraphDef)(nil),               // 1: tensorflow.MetaGraphDef
@@ -1487,72 +1553,74 @@ var file_saved_model_proto_goTypes = []any{
 	(*VariableDef)(nil),                // 5: tensorflow.VariableDef
 	(*SavedObjectGraph)(nil),           // 6: tensorflow.SavedObjectGraph
 	(*SavedObject)(nil),                // 7: tensorflow.SavedObject
-	(*SavedVariable)(nil),              // 8: tensorflow.SavedVariable
-	(*SavedConcreteFunction)(nil),      // 9: tensorflow.SavedConcreteFunction
-	(*TrackableObjectGraph)(nil),       // 10: tensorflow.TrackableObjectGraph
-	(*MetaGraphDef_MetaInfoDef)(nil),   // 11: tensorflow.MetaGraphDef.MetaInfoDef
-	nil,                                // 12: tensorflow.MetaGraphDef.CollectionDefEntry
-	nil,                                // 13: tensorflow.MetaGraphDef.SignatureDefEntry
-	nil,                                // 14: tensorflow.MetaGraphDef.MetaInfoDef.FunctionAliasesEntry
-	nil,                                // 15: tensorflow.SignatureDef.InputsEntry
-	nil,                                // 16: tensorflow.SignatureDef.OutputsEntry
-	nil,                                // 17: tensorflow.SignatureDef.DefaultsEntry
-	(*TensorInfo_CooSparse)(nil),       // 18: tensorflow.TensorInfo.CooSparse
-	(*TensorInfo_CompositeTensor)(nil), // 19: tensorflow.TensorInfo.CompositeTensor
-	(*CollectionDef_NodeList)(nil),     // 20: tensorflow.CollectionDef.NodeList
-	(*CollectionDef_BytesList)(nil),    // 21: tensorflow.CollectionDef.BytesList
-	nil,                                // 22: tensorflow.SavedObjectGraph.ConcreteFunctionsEntry
-	(*TrackableObjectGraph_TrackableObject)(nil),                       // 23: tensorflow.TrackableObjectGraph.TrackableObject
-	(*TrackableObjectGraph_TrackableObject_ObjectReference)(nil),       // 24: tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
-	(*TrackableObjectGraph_TrackableObject_SerializedTensor)(nil),      // 25: tensorflow.TrackableObjectGraph.TrackableObject.SerializedTensor
-	(*TrackableObjectGraph_TrackableObject_SlotVariableReference)(nil), // 26: tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference
-	(*GraphDef)(nil),         // 27: tensorflow.GraphDef
-	(DataType)(0),            // 28: tensorflow.DataType
-	(*TensorShapeProto)(nil), // 29: tensorflow.TensorShapeProto
-	(*TensorProto)(nil),      // 30: tensorflow.TensorProto
+	(*SavedUserObject)(nil),            // 8: tensorflow.SavedUserObject
+	(*SavedVariable)(nil),              // 9: tensorflow.SavedVariable
+	(*SavedConcreteFunction)(nil),      // 10: tensorflow.SavedConcreteFunction
+	(*TrackableObjectGraph)(nil),       // 11: tensorflow.TrackableObjectGraph
+	(*MetaGraphDef_MetaInfoDef)(nil),   // 12: tensorflow.MetaGraphDef.MetaInfoDef
+	nil,                                // 13: tensorflow.MetaGraphDef.CollectionDefEntry
+	nil,                                // 14: tensorflow.MetaGraphDef.SignatureDefEntry
+	nil,                                // 15: tensorflow.MetaGraphDef.MetaInfoDef.FunctionAliasesEntry
+	nil,                                // 16: tensorflow.SignatureDef.InputsEntry
+	nil,                                // 17: tensorflow.SignatureDef.OutputsEntry
+	nil,                                // 18: tensorflow.SignatureDef.DefaultsEntry
+	(*TensorInfo_CooSparse)(nil),       // 19: tensorflow.TensorInfo.CooSparse
+	(*TensorInfo_CompositeTensor)(nil), // 20: tensorflow.TensorInfo.CompositeTensor
+	(*CollectionDef_NodeList)(nil),     // 21: tensorflow.CollectionDef.NodeList
+	(*CollectionDef_BytesList)(nil),    // 22: tensorflow.CollectionDef.BytesList
+	nil,                                // 23: tensorflow.SavedObjectGraph.ConcreteFunctionsEntry
+	(*TrackableObjectGraph_TrackableObject)(nil),                       // 24: tensorflow.TrackableObjectGraph.TrackableObject
+	(*TrackableObjectGraph_TrackableObject_ObjectReference)(nil),       // 25: tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
+	(*TrackableObjectGraph_TrackableObject_SerializedTensor)(nil),      // 26: tensorflow.TrackableObjectGraph.TrackableObject.SerializedTensor
+	(*TrackableObjectGraph_TrackableObject_SlotVariableReference)(nil), // 27: tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference
+	(*GraphDef)(nil),         // 28: tensorflow.GraphDef
+	(DataType)(0),            // 29: tensorflow.DataType
+	(*TensorShapeProto)(nil), // 30: tensorflow.TensorShapeProto
+	(*TensorProto)(nil),      // 31: tensorflow.TensorProto
 }
 var file_saved_model_proto_depIdxs = []int32{
 	1,  // 0: tensorflow.SavedModel.meta_graphs:type_name -> tensorflow.MetaGraphDef
-	11, // 1: tensorflow.MetaGraphDef.meta_info_def:type_name -> tensorflow.MetaGraphDef.MetaInfoDef
-	27, // 2: tensorflow.MetaGraphDef.graph_def:type_name -> tensorflow.GraphDef
-	12, // 3: tensorflow.MetaGraphDef.collection_def:type_name -> tensorflow.MetaGraphDef.CollectionDefEntry
-	13, // 4: tensorflow.MetaGraphDef.signature_def:type_name -> tensorflow.MetaGraphDef.SignatureDefEntry
+	12, // 1: tensorflow.MetaGraphDef.meta_info_def:type_name -> tensorflow.MetaGraphDef.MetaInfoDef
+	28, // 2: tensorflow.MetaGraphDef.graph_def:type_name -> tensorflow.GraphDef
+	13, // 3: tensorflow.MetaGraphDef.collection_def:type_name -> tensorflow.MetaGraphDef.CollectionDefEntry
+	14, // 4: tensorflow.MetaGraphDef.signature_def:type_name -> tensorflow.MetaGraphDef.SignatureDefEntry
 	6,  // 5: tensorflow.MetaGraphDef.object_graph_def:type_name -> tensorflow.SavedObjectGraph
-	15, // 6: tensorflow.SignatureDef.inputs:type_name -> tensorflow.SignatureDef.InputsEntry
-	16, // 7: tensorflow.SignatureDef.outputs:type_name -> tensorflow.SignatureDef.OutputsEntry
-	17, // 8: tensorflow.SignatureDef.defaults:type_name -> tensorflow.SignatureDef.DefaultsEntry
-	28, // 9: tensorflow.TensorInfo.dtype:type_name -> tensorflow.DataType
-	29, // 10: tensorflow.TensorInfo.tensor_shape:type_name -> tensorflow.TensorShapeProto
-	18, // 11: tensorflow.TensorInfo.coo_sparse:type_name -> tensorflow.TensorInfo.CooSparse
-	19, // 12: tensorflow.TensorInfo.composite_tensor:type_name -> tensorflow.TensorInfo.CompositeTensor
-	20, // 13: tensorflow.CollectionDef.node_list:type_name -> tensorflow.CollectionDef.NodeList
-	21, // 14: tensorflow.CollectionDef.bytes_list:type_name -> tensorflow.CollectionDef.BytesList
+	16, // 6: tensorflow.SignatureDef.inputs:type_name -> tensorflow.SignatureDef.InputsEntry
+	17, // 7: tensorflow.SignatureDef.outputs:type_name -> tensorflow.SignatureDef.OutputsEntry
+	18, // 8: tensorflow.SignatureDef.defaults:type_name -> tensorflow.SignatureDef.DefaultsEntry
+	29, // 9: tensorflow.TensorInfo.dtype:type_name -> tensorflow.DataType
+	30, // 10: tensorflow.TensorInfo.tensor_shape:type_name -> tensorflow.TensorShapeProto
+	19, // 11: tensorflow.TensorInfo.coo_sparse:type_name -> tensorflow.TensorInfo.CooSparse
+	20, // 12: tensorflow.TensorInfo.composite_tensor:type_name -> tensorflow.TensorInfo.CompositeTensor
+	21, // 13: tensorflow.CollectionDef.node_list:type_name -> tensorflow.CollectionDef.NodeList
+	22, // 14: tensorflow.CollectionDef.bytes_list:type_name -> tensorflow.CollectionDef.BytesList
 	7,  // 15: tensorflow.SavedObjectGraph.nodes:type_name -> tensorflow.SavedObject
-	22, // 16: tensorflow.SavedObjectGraph.concrete_functions:type_name -> tensorflow.SavedObjectGraph.ConcreteFunctionsEntry
-	24, // 17: tensorflow.SavedObject.children:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
-	26, // 18: tensorflow.SavedObject.slot_variables:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference
-	24, // 19: tensorflow.SavedObject.dependencies:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
-	8,  // 20: tensorflow.SavedObject.variable:type_name -> tensorflow.SavedVariable
-	28, // 21: tensorflow.SavedVariable.dtype:type_name -> tensorflow.DataType
-	29, // 22: tensorflow.SavedVariable.shape:type_name -> tensorflow.TensorShapeProto
-	8,  // 23: tensorflow.SavedVariable.experimental_distributed_variable_components:type_name -> tensorflow.SavedVariable
-	23, // 24: tensorflow.TrackableObjectGraph.nodes:type_name -> tensorflow.TrackableObjectGraph.TrackableObject
-	14, // 25: tensorflow.MetaGraphDef.MetaInfoDef.function_aliases:type_name -> tensorflow.MetaGraphDef.MetaInfoDef.FunctionAliasesEntry
-	4,  // 26: tensorflow.MetaGraphDef.CollectionDefEntry.value:type_name -> tensorflow.CollectionDef
-	2,  // 27: tensorflow.MetaGraphDef.SignatureDefEntry.value:type_name -> tensorflow.SignatureDef
-	3,  // 28: tensorflow.SignatureDef.InputsEntry.value:type_name -> tensorflow.TensorInfo
-	3,  // 29: tensorflow.SignatureDef.OutputsEntry.value:type_name -> tensorflow.TensorInfo
-	30, // 30: tensorflow.SignatureDef.DefaultsEntry.value:type_name -> tensorflow.TensorProto
-	3,  // 31: tensorflow.TensorInfo.CompositeTensor.components:type_name -> tensorflow.TensorInfo
-	9,  // 32: tensorflow.SavedObjectGraph.ConcreteFunctionsEntry.value:type_name -> tensorflow.SavedConcreteFunction
-	24, // 33: tensorflow.TrackableObjectGraph.TrackableObject.children:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
-	25, // 34: tensorflow.TrackableObjectGraph.TrackableObject.attributes:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.SerializedTensor
-	26, // 35: tensorflow.TrackableObjectGraph.TrackableObject.slot_variables:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	23, // 16: tensorflow.SavedObjectGraph.concrete_functions:type_name -> tensorflow.SavedObjectGraph.ConcreteFunctionsEntry
+	25, // 17: tensorflow.SavedObject.children:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
+	27, // 18: tensorflow.SavedObject.slot_variables:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference
+	25, // 19: tensorflow.SavedObject.dependencies:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
+	8,  // 20: tensorflow.SavedObject.user_object:type_name -> tensorflow.SavedUserObject
+	9,  // 21: tensorflow.SavedObject.variable:type_name -> tensorflow.SavedVariable
+	29, // 22: tensorflow.SavedVariable.dtype:type_name -> tensorflow.DataType
+	30, // 23: tensorflow.SavedVariable.shape:type_name -> tensorflow.TensorShapeProto
+	9,  // 24: tensorflow.SavedVariable.experimental_distributed_variable_components:type_name -> tensorflow.SavedVariable
+	24, // 25: tensorflow.TrackableObjectGraph.nodes:type_name -> tensorflow.TrackableObjectGraph.TrackableObject
+	15, // 26: tensorflow.MetaGraphDef.MetaInfoDef.function_aliases:type_name -> tensorflow.MetaGraphDef.MetaInfoDef.FunctionAliasesEntry
+	4,  // 27: tensorflow.MetaGraphDef.CollectionDefEntry.value:type_name -> tensorflow.CollectionDef
+	2,  // 28: tensorflow.MetaGraphDef.SignatureDefEntry.value:type_name -> tensorflow.SignatureDef
+	3,  // 29: tensorflow.SignatureDef.InputsEntry.value:type_name -> tensorflow.TensorInfo
+	3,  // 30: tensorflow.SignatureDef.OutputsEntry.value:type_name -> tensorflow.TensorInfo
+	31, // 31: tensorflow.SignatureDef.DefaultsEntry.value:type_name -> tensorflow.TensorProto
+	3,  // 32: tensorflow.TensorInfo.CompositeTensor.components:type_name -> tensorflow.TensorInfo
+	10, // 33: tensorflow.SavedObjectGraph.ConcreteFunctionsEntry.value:type_name -> tensorflow.SavedConcreteFunction
+	25, // 34: tensorflow.TrackableObjectGraph.TrackableObject.children:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference
+	26, // 35: tensorflow.TrackableObjectGraph.TrackableObject.attributes:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.SerializedTensor
+	27, // 36: tensorflow.TrackableObjectGraph.TrackableObject.slot_variables:type_name -> tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_saved_model_proto_init() }
@@ -1572,6 +1640,7 @@ func file_saved_model_proto_init() {
 		(*CollectionDef_BytesList_)(nil),
 	}
 	file_saved_model_proto_msgTypes[7].OneofWrappers = []any{
+		(*SavedObject_UserObject)(nil),
 		(*SavedObject_Variable)(nil),
 	}
 	type x struct{}
@@ -1582,7 +1651,7 @@ func file_saved_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_saved_model_proto_rawDesc), len(file_saved_model_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,14 +10,6 @@ import (
 	"tfprof/proto/tfpb"
 )
 
-func shapeOf(tensor *tfpb.TensorProto) program.Shape {
-	shape := program.Shape{}
-	for _, dim := range tensor.GetTensorShape().GetDim() {
-		shape = append(shape, dim.Size)
-	}
-	return shape
-}
-
 // contentOf returns a tensor's little-endian elements. Python lists them by type where there
 // is only one, and for some types always.
 func contentOf(tensor *tfpb.TensorProto) (content []byte, err error) {
@@ -47,7 +39,11 @@ const shapeDims = 6
 func statsOf(mode tfpb.TensorDebugMode, tensor *tfpb.TensorProto, content []byte) (tensorlog.Stats, error) {
 	dtype, stats := program.DTypeOf(int64(tensor.GetDtype())), tensorlog.NoStats()
 	if mode == tfpb.TensorDebugMode_FULL_TENSOR {
-		return tfdbg.Describe("", dtype, shapeOf(tensor), content)
+		shape, err := program.ShapeOf(tensor.GetTensorShape())
+		if err != nil {
+			return stats, err
+		}
+		return tfdbg.Describe("", dtype, shape, content)
 	}
 	v := program.AppendValues(nil, dtype, content)
 	switch count := func(slot int) int64 { return int64(v[slot]) }; {
@@ -56,13 +52,13 @@ func statsOf(mode tfpb.TensorDebugMode, tensor *tfpb.TensorProto, content []byte
 		if stats.Health = tensorlog.Healthy; v[1] != 0 {
 			stats.Health = tensorlog.Bad
 		}
-	case mode == tfpb.TensorDebugMode_CONCISE_HEALTH && len(v) == 5:
+	case mode == tfpb.TensorDebugMode_CONCISE_HEALTH && len(v) == 5 && tfdbg.AreCounts(v[1:]...):
 		stats.Elements = count(1)
 		stats.SetCounts(count(4), count(2), count(3))
-	case mode == tfpb.TensorDebugMode_FULL_HEALTH && len(v) == 11:
+	case mode == tfpb.TensorDebugMode_FULL_HEALTH && len(v) == 11 && tfdbg.AreCounts(v[4:]...):
 		stats.DType, stats.Elements, stats.Negative, stats.Zero = program.DTypeOf(count(2)), count(4), count(8), count(9)
 		stats.SetCounts(count(7), count(5), count(6))
-	case mode == tfpb.TensorDebugMode_SHAPE && len(v) == 4+shapeDims:
+	case mode == tfpb.TensorDebugMode_SHAPE && len(v) == 4+shapeDims && tfdbg.AreCounts(v[3]):
 		stats.DType, stats.Elements = program.DTypeOf(count(1)), count(3)
 		if rank := count(2); 0 <= rank && rank <= shapeDims {
 			stats.Shape = tfdbg.ShapeOf(v[4 : 4+rank])

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/load/tfdbg"
 	"tfprof/core/internal/model/tensorlog"
 	"tfprof/proto/tfpb"
 )
@@ -137,7 +138,7 @@ func (t *timeline) moment(event *tfpb.DebugEvent, count int64) tensorlog.Moment 
 	if t.uncounted {
 		count = tensorlog.Unknown
 	}
-	return tensorlog.Moment{Run: t.run, Step: count, TimeMicros: int64(event.WallTime * 1e6)}
+	return tensorlog.Moment{Run: t.run, Step: count, TimeMicros: tfdbg.Micros(event.WallTime * 1e6)}
 }
 
 func (t *timeline) startCall(event *tfpb.DebugEvent, function string) tensorlog.Moment {

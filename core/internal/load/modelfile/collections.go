@@ -7,22 +7,25 @@ import (
 	"tfprof/core/internal/wire"
 )
 
-// The kinds of CollectionDef.
+// Fields of CollectionDef, of its lists, and of VariableDef.
 const (
-	nodeList  = 1<<3 | wire.Len
-	bytesList = 2<<3 | wire.Len
+	nodeList       = 1<<3 | wire.Len
+	bytesList      = 2<<3 | wire.Len
+	listItem       = 1<<3 | wire.Len
+	variableTensor = 1<<3 | wire.Len
 )
 
 func collectionItems(parser *wire.Parser, collection []byte, kind wire.Tag) [][]byte {
-	var items [][]byte
+	var list wire.Oneof
 	for f := parser.Fields(collection); f.Next(); {
-		if f.Tag != kind {
-			continue
+		if f.Tag == nodeList || f.Tag == bytesList {
+			list.Merge(&f)
 		}
-		for list := f.Message(); list.Next(); {
-			if list.Tag == 1<<3|wire.Len {
-				items = append(items, list.Bytes())
-			}
+	}
+	var items [][]byte
+	for f := parser.Fields(list.Of(kind)); f.Next(); {
+		if f.Tag == listItem {
+			items = append(items, f.Bytes())
 		}
 	}
 	return items
@@ -56,11 +59,8 @@ func variableNodes(parser *wire.Parser, collection []byte) []string {
 	tensors := collectionItems(parser, collection, nodeList)
 	for _, definition := range collectionItems(parser, collection, bytesList) {
 		// A collection may hold any bytes, so a fault here is not the file's.
-		var lenient wire.Parser
-		for f := lenient.Fields(definition); f.Next(); {
-			if f.Tag == 1<<3|wire.Len {
-				tensors = append(tensors, f.Bytes())
-			}
+		if tensor := wire.Find(definition, variableTensor); len(tensor) > 0 {
+			tensors = append(tensors, tensor)
 		}
 	}
 	nodes := make([]string, len(tensors))

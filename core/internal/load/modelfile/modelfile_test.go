@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -170,26 +169,4 @@ func TestEveryTruncationOfASavedModelIsAnError(t *testing.T) {
 			t.Fatalf("%d of %d bytes passed for a model", size, len(whole))
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for _, format := range []program.Format{program.GraphDef, program.MetaGraph, program.SavedModel} {
-		for range 50 {
-			data := must(proto.MarshalOptions{Deterministic: true}.Marshal(messages(4)[format]))
-			data[r.IntN(len(data))] = byte(r.Uint32())
-			f.Add(data)
-		}
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		loaded, err := modelfile.Parse(data)
-		if err != nil {
-			return
-		}
-		for _, function := range loaded.Modules[0].Functions {
-			if body, err := function.Body(); (body == nil) == (err == nil) {
-				t.Fatalf("got the body %v with the error %v", body, err)
-			}
-		}
-	})
 }

@@ -2,8 +2,8 @@ package modelfile
 
 import (
 	"errors"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tfprof/core/internal/model/program"
@@ -54,29 +54,30 @@ func decodeGraph(parser *wire.Parser, message []byte) *program.Module {
 
 func decodeModule(parser *wire.Parser, message []byte) *program.Module {
 	var info, graph, objects []byte
-	var signatures []program.Signature
-	collections := map[string][]byte{}
+	collections, signatures := map[string][]byte{}, map[string][]byte{}
 	for f := parser.Fields(message); f.Next(); {
 		switch f.Tag {
 		case metaInfo:
-			info = f.Bytes()
+			info = f.Merge(info)
 		case metaGraph:
-			graph = f.Bytes()
+			graph = f.Merge(graph)
 		case metaCollection:
 			name, collection := program.MapEntry(f.Message())
 			collections[name] = collection
 		case metaSignature:
-			// Names such as __saved_model_init_op belong to the loader, not to the model.
-			if name, signature := program.MapEntry(f.Message()); !strings.HasPrefix(name, "__saved_model_") {
-				signatures = append(signatures, decodeSignature(parser, name, signature))
-			}
+			name, signature := program.MapEntry(f.Message())
+			signatures[name] = signature
 		case metaObjects:
-			objects = f.Bytes()
+			objects = f.Merge(objects)
 		}
 	}
 	module := decodeGraph(parser, graph)
-	slices.SortFunc(signatures, func(a, b program.Signature) int { return strings.Compare(a.Name, b.Name) })
-	module.Signatures = signatures
+	for _, name := range slices.Sorted(maps.Keys(signatures)) {
+		// Names such as __saved_model_init_op belong to the loader, not to the model.
+		if !strings.HasPrefix(name, "__saved_model_") {
+			module.Signatures = append(module.Signatures, decodeSignature(parser, name, signatures[name]))
+		}
+	}
 	decodeInfo(parser.Fields(info), module)
 	if objects != nil {
 		module.Variables = objectVariables(parser, objects, module.Graph)
@@ -98,54 +99,4 @@ func decodeInfo(f wire.Fields, module *program.Module) {
 			module.Version = f.Text()
 		}
 	}
-}
-
-func decodeSignature(parser *wire.Parser, name string, message []byte) program.Signature {
-	signature := program.Signature{Name: name}
-	for f := parser.Fields(message); f.Next(); {
-		switch f.Tag {
-		case 1<<3 | wire.Len:
-			key, info := program.MapEntry(f.Message())
-			signature.Inputs = appendPorts(signature.Inputs, key, parser.Fields(info), true)
-		case 2<<3 | wire.Len:
-			key, info := program.MapEntry(f.Message())
-			signature.Outputs = appendPorts(signature.Outputs, key, parser.Fields(info), true)
-		}
-	}
-	byKey := func(a, b program.Port) int { return strings.Compare(a.Key, b.Key) }
-	slices.SortFunc(signature.Inputs, byKey)
-	slices.SortFunc(signature.Outputs, byKey)
-	return signature
-}
-
-// appendPorts reads a TensorInfo. A sparse or ragged tensor gives one port for each of its parts.
-func appendPorts(ports []program.Port, key string, f wire.Fields, outermost bool) []program.Port {
-	port := program.Port{Key: key}
-	for f.Next() {
-		switch f.Tag {
-		case 1<<3 | wire.Len:
-			port.Tensor = f.Text()
-		case 2<<3 | wire.Varint:
-			port.DType = program.DTypeOf(f.Int())
-		case 3<<3 | wire.Len:
-			port.Shape = program.DecodeShape(f.Message())
-		case 4<<3 | wire.Len:
-			for i, parts := 0, f.Message(); parts.Next(); i++ {
-				if parts.Tag&7 == wire.Len {
-					ports = append(ports, program.Port{Key: key + "." + strconv.Itoa(i), Tensor: parts.Text()})
-				}
-			}
-		case 5<<3 | wire.Len:
-			for i, parts := 0, f.Message(); outermost && parts.Next(); {
-				if parts.Tag == 2<<3|wire.Len {
-					ports = appendPorts(ports, key+"."+strconv.Itoa(i), parts.Message(), false)
-					i++
-				}
-			}
-		}
-	}
-	if port.Tensor == "" {
-		return ports
-	}
-	return append(ports, port)
 }

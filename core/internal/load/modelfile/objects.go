@@ -22,14 +22,14 @@ type child struct {
 // objectVariables reads the variables of an object graph, and finds their nodes.
 func objectVariables(parser *wire.Parser, message []byte, graph *program.Graph) []program.Variable {
 	var objects []object
-	captures := map[string][]byte{}
+	captures := map[string][]int32{}
 	for f := parser.Fields(message); f.Next(); {
 		switch f.Tag {
 		case 1<<3 | wire.Len:
-			objects = append(objects, decodeObject(f.Message()))
+			objects = append(objects, decodeObject(parser, f.Bytes()))
 		case 2<<3 | wire.Len:
 			function, concrete := program.MapEntry(f.Message())
-			captures[function] = concrete
+			captures[function] = decodeCaptures(parser.Fields(concrete))
 		}
 	}
 	if len(objects) == 0 {
@@ -39,9 +39,7 @@ func objectVariables(parser *wire.Parser, message []byte, graph *program.Graph) 
 	markListed(objects)
 	assignKeys(objects)
 	for i := range graph.Nodes {
-		if concrete := captures[graph.Nodes[i].Attr("f").Function()]; concrete != nil {
-			bindCaptures(parser.Fields(concrete), objects, graph, &graph.Nodes[i])
-		}
+		bindCaptures(captures[graph.Nodes[i].Attr("f").Function()], objects, graph, &graph.Nodes[i])
 	}
 	var variables []program.Variable
 	for _, object := range objects {
@@ -52,17 +50,20 @@ func objectVariables(parser *wire.Parser, message []byte, graph *program.Graph) 
 	return variables
 }
 
-func decodeObject(f wire.Fields) object {
+func decodeObject(parser *wire.Parser, message []byte) object {
+	const reference, userObject, variable, userClass = 1<<3 | wire.Len, 4<<3 | wire.Len, 7<<3 | wire.Len, 1<<3 | wire.Len
 	var decoded object
-	for f.Next() {
+	var kind wire.Oneof
+	for f := parser.Fields(message); f.Next(); {
 		switch f.Tag {
-		case 1<<3 | wire.Len:
+		case reference:
 			decoded.children = append(decoded.children, decodeChild(f.Message()))
-		case 4<<3 | wire.Len:
-			decoded.class = wire.Borrow(wire.Find(f.Bytes(), 1<<3|wire.Len))
-		case 7<<3 | wire.Len:
-			decoded.variable = decodeVariable(f.Message())
+		case userObject, variable:
+			kind.Merge(&f)
 		}
+	}
+	if decoded.class = wire.Borrow(wire.Find(kind.Of(userObject), userClass)); kind.Tag == variable {
+		decoded.variable = decodeVariable(parser, kind.Payload)
 	}
 	return decoded
 }
@@ -80,22 +81,24 @@ func decodeChild(f wire.Fields) child {
 	return decoded
 }
 
-func decodeVariable(f wire.Fields) *program.Variable {
-	variable := &program.Variable{Shape: program.Shape{}, Trainability: program.NotTrainable}
-	for f.Next() {
+func decodeVariable(parser *wire.Parser, message []byte) *program.Variable {
+	variable := &program.Variable{Trainability: program.NotTrainable}
+	var shape []byte
+	for f := parser.Fields(message); f.Next(); {
 		switch f.Tag {
 		case 1<<3 | wire.Varint:
 			variable.DType = program.DTypeOf(f.Int())
 		case 2<<3 | wire.Len:
-			variable.Shape = program.DecodeShape(f.Message())
+			shape = f.Merge(shape)
 		case 3<<3 | wire.Varint:
-			if f.Bool() {
+			if variable.Trainability = program.NotTrainable; f.Bool() {
 				variable.Trainability = program.Trainable
 			}
 		case 6<<3 | wire.Len:
 			variable.Name = f.Text()
 		}
 	}
+	variable.Shape = program.DecodeShape(parser.Fields(shape))
 	return variable
 }
 
@@ -169,21 +172,25 @@ func assignKeys(objects []object) {
 	}
 }
 
-// bindCaptures pairs the objects that a function captures with the trailing inputs of a call to it.
-func bindCaptures(f wire.Fields, objects []object, graph *program.Graph, call *program.Node) {
-	var ids []int64
+func decodeCaptures(f wire.Fields) (ids []int32) {
+	const boundInputs = 2<<3 | wire.Len
 	for f.Next() {
-		if f.Tag == 2<<3|wire.Len || f.Tag == 2<<3|wire.Varint {
+		if f.Tag == boundInputs || f.Tag == boundInputs.Unpacked() {
 			for id := range f.Ints() {
-				ids = append(ids, id)
+				ids = append(ids, int32(id))
 			}
 		}
 	}
+	return ids
+}
+
+// bindCaptures pairs the objects that a function captures with the trailing inputs of a call to it.
+func bindCaptures(ids []int32, objects []object, graph *program.Graph, call *program.Node) {
 	if len(ids) > len(call.Inputs) {
 		return
 	}
 	for i, input := range call.Inputs[len(call.Inputs)-len(ids):] {
-		if id := ids[i]; id >= 0 && id < int64(len(objects)) && objects[id].variable != nil {
+		if id := ids[i]; id >= 0 && int(id) < len(objects) && objects[id].variable != nil {
 			objects[id].variable.Node = graph.Nodes[input.Node].Name
 		}
 	}

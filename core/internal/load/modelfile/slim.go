@@ -52,25 +52,25 @@ func placeOf(format program.Format) place {
 }
 
 // enter returns the place that a length-delimited field leads to.
-func (p place) enter(field uint64) place {
+func (p place) enter(field wire.Tag) place {
 	switch {
-	case p == inSavedModel && field == 2:
+	case p == inSavedModel && field == savedModelMetaGraph:
 		return inMetaGraph
-	case p == inMetaGraph && field == 2:
+	case p == inMetaGraph && field == metaGraph:
 		return inGraph
-	case p == inGraph && field == 2:
+	case p == inGraph && field == program.GraphLibrary:
 		return inLibrary
-	case p == inLibrary && field == 1:
+	case p == inLibrary && field == program.LibraryFunction:
 		return inFunction
-	case p == inGraph && field == 1, p == inFunction && field == 3:
+	case p == inGraph && field == program.GraphNode, p == inFunction && field == program.FunctionNode:
 		return inNode
-	case p == inNode && field == 5:
+	case p == inNode && field == program.NodeAttr:
 		return inAttrEntry
-	case p == inAttrEntry && field == 2:
+	case p == inAttrEntry && field == program.EntryValue:
 		return inAttr
-	case p == inAttr && field == 8:
+	case p == inAttr && field == program.AttrTensor:
 		return inTensor
-	case p == inTensor && field > 3:
+	case p == inTensor && field != program.TensorShape:
 		return inValues
 	}
 	return elsewhere
@@ -136,7 +136,7 @@ func (s *slimmer) copyField(parent place, end int64) error {
 		s.out = wire.AppendVarint(wire.AppendVarint(s.out, tag), number)
 		return s.copyBytes(0)
 	}
-	return s.copyPayload(wire.Tag(tag), parent.enter(tag>>3), int64(number))
+	return s.copyPayload(wire.Tag(tag), parent.enter(wire.Tag(tag)), int64(number))
 }
 
 func (s *slimmer) copyPayload(tag wire.Tag, inside place, size int64) error {

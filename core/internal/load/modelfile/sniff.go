@@ -28,25 +28,18 @@ func binaryFormat(head []byte) (program.Format, bool) {
 	return program.GraphDef, startsWithLibrary(head)
 }
 
-// Fields of GraphDef.
-const (
-	graphNode     = 1<<3 | wire.Len
-	graphLibrary  = 2<<3 | wire.Len
-	graphVersions = 4<<3 | wire.Len
-)
-
 // startsWithLibrary recognises a graph from a writer that does not put the nodes first.
 func startsWithLibrary(head []byte) bool {
 	tag, _, payload, rest := input.FirstField(head)
-	for tag == graphVersions || tag == graphLibrary && len(payload) == 0 {
+	for tag == program.GraphVersions || tag == program.GraphLibrary && len(payload) == 0 {
 		head = rest
 		tag, _, payload, rest = input.FirstField(rest)
 	}
-	if tag != graphLibrary {
+	if tag != program.GraphLibrary {
 		return startsGraph(head)
 	}
-	for range 3 { // The first function, its signature, and its name.
-		if tag, _, payload, _ = input.FirstField(payload); tag != 1<<3|wire.Len {
+	for _, first := range []wire.Tag{program.LibraryFunction, program.FunctionSignature, program.SignatureName} {
+		if tag, _, payload, _ = input.FirstField(payload); tag != first {
 			return false
 		}
 	}
@@ -55,12 +48,12 @@ func startsWithLibrary(head []byte) bool {
 
 func startsGraph(head []byte) bool {
 	tag, _, node, _ := input.FirstField(head)
-	if tag != graphNode {
+	if tag != program.GraphNode {
 		return false
 	}
 	nameTag, _, name, rest := input.FirstField(node)
 	opTag, _, op, _ := input.FirstField(rest)
-	return nameTag == 1<<3|wire.Len && opTag == 2<<3|wire.Len && len(name) > 0 && isOpName(op)
+	return nameTag == program.NodeName && opTag == program.NodeOp && len(name) > 0 && isOpName(op)
 }
 
 func isOpName(op []byte) bool {

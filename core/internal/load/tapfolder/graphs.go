@@ -10,6 +10,7 @@ import (
 	"tfprof/core/internal/load/runmeta"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
@@ -26,19 +27,19 @@ type graph struct {
 }
 
 func (r *tapReader) readGraph(c *call) error {
-	const graphDef, nodeDevice = 2<<3 | wire.Len, 4<<3 | wire.Len
+	const graphDef = 2<<3 | wire.Len
 	var response tfpb.RegisterGraphResponse
 	if err := c.decode(new(emptypb.Empty), &response); err != nil || c.failed() {
 		return err
 	}
 	request := c.GetRequest().GetSkimmed()
-	encoded := wire.Find(request, graphDef)
+	encoded := wire.Merged(request, graphDef)
 	nodes, err := graphdef.Parse(encoded, model.New(), graphdef.Borrow)
 	registered := &graph{Graph: job.Graph{Nodes: nodes}, names: make(map[string]bool, len(nodes))}
 	for i := range nodes {
 		registered.names[nodes[i].Name] = true
 	}
-	registered.task = job.TaskOf(string(wire.Find(wire.Find(encoded, first), nodeDevice)))
+	registered.task = job.TaskOf(string(wire.Find(wire.Find(encoded, program.GraphNode), program.NodeDevice)))
 	r.graphs[graphKey{string(wire.Find(request, first)), response.GetGraphHandle()}] = registered
 	return err
 }
@@ -57,17 +58,23 @@ func (r *tapReader) readRun(c *call) error {
 	run := job.Run{Span: c.Span, Step: request.GetStepId(), Graph: &ran.Graph, Partial: request.GetIsPartial()}
 	run.FedBytes, run.FetchedBytes = max(c.GetRequest().GetTensorBytes(), 0), max(c.GetResponse().GetTensorBytes(), 0)
 	var parser wire.Parser
+	var stats, message []byte
+	var code int32
 	for fields := parser.Fields(c.GetResponse().GetSkimmed()); fields.Next(); {
 		switch fields.Tag {
 		case stepStats:
-			run.Ops = ran.readOps(&parser, fields.Bytes())
-		// A master has a step's error put in the body of a call that succeeds.
+			stats = fields.Merge(stats)
 		case statusCode:
-			c.Code = cmp.Or(c.Code, fields.Int32())
+			code = fields.Int32()
 		case statusMessage:
-			c.Message = cmp.Or(c.Message, strings.ToValidUTF8(string(fields.Bytes()), "\uFFFD"))
+			message = fields.Bytes()
 		}
 	}
+	if len(stats) > 0 {
+		run.Ops = ran.readOps(&parser, stats)
+	}
+	// A master has a step's error put in the body of a call that succeeds.
+	c.Code, c.Message = cmp.Or(c.Code, code), cmp.Or(c.Message, strings.ToValidUTF8(string(message), "\uFFFD"))
 	run.Task, run.Failed = ran.task, c.failed()
 	r.Runs, r.Task = append(r.Runs, run), cmp.Or(ran.task, r.Task)
 	return parser.Err()

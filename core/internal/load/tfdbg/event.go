@@ -34,13 +34,9 @@ type Event struct {
 
 	// WatchKey is "node:slot:debug op". It and the rest are for a TensorEvent.
 	WatchKey string
-	DType    program.DType
-	Shape    program.Shape
-	Content  []byte
+	program.Tensor
 	// Placement is JSON with the device and the chunk's number.
 	Placement []byte
-
-	tensor []byte
 }
 
 // The fields that count.
@@ -56,67 +52,58 @@ const (
 	valueMetadata  = 9<<3 | wire.Len
 	metadataPlugin = 1<<3 | wire.Len
 	pluginContent  = 2<<3 | wire.Len
-	tensorType     = 1<<3 | wire.Varint
-	tensorShape    = 2<<3 | wire.Len
-	tensorContent  = 4<<3 | wire.Len
-	tensorString   = 8<<3 | wire.Len
 )
 
 // ParseEvent copies no content. With an error it returns what came before the fault.
 func ParseEvent(message []byte) (event Event, err error) {
 	var parser wire.Parser
+	var what wire.Oneof
 	for f := parser.Fields(message); f.Next(); {
 		switch f.Tag {
 		case eventTime:
-			event.TimeMicros = int64(math.Float64frombits(f.Uint()))
+			event.TimeMicros = Micros(math.Float64frombits(f.Uint()))
 		case eventGraph:
-			event.Kind, event.Body = GraphEvent, f.Bytes()
-		case eventLog:
-			event.Kind, event.Body = MetadataEvent, wire.Find(f.Bytes(), logMessage)
-		case eventSummary:
-			event.Kind = TensorEvent
-			event.readValue(parser.Fields(wire.Find(f.Bytes(), summaryValue)))
+			what.Set(&f)
+		case eventLog, eventSummary:
+			what.Merge(&f)
 		}
+	}
+	switch what.Tag {
+	case eventGraph:
+		event.Kind, event.Body = GraphEvent, what.Payload
+	case eventLog:
+		event.Kind, event.Body = MetadataEvent, wire.Find(what.Payload, logMessage)
+	case eventSummary:
+		event.Kind = TensorEvent
+		event.readValue(&parser, wire.Find(what.Payload, summaryValue))
 	}
 	return event, parser.Err()
 }
 
-func (e *Event) readValue(f wire.Fields) {
-	for f.Next() {
+// Micros converts a time, and gives zero for one that is NaN or out of range.
+func Micros(time float64) int64 {
+	if math.Abs(time) < 1<<62 {
+		return int64(time)
+	}
+	return 0
+}
+
+func (e *Event) readValue(parser *wire.Parser, value []byte) {
+	var tensor, metadata []byte
+	for f := parser.Fields(value); f.Next(); {
 		switch f.Tag {
 		case valueName:
 			e.WatchKey = f.Text()
 		case valueMetadata:
-			e.Placement = wire.Find(wire.Find(f.Bytes(), metadataPlugin), pluginContent)
+			metadata = f.Merge(metadata)
 		case valueTensor:
-			e.tensor = f.Bytes()
-			e.readTensor(f.Message())
+			tensor = f.Merge(tensor)
 		}
 	}
-}
-
-func (e *Event) readTensor(f wire.Fields) {
-	for e.Shape = (program.Shape{}); f.Next(); {
-		switch f.Tag {
-		case tensorType:
-			e.DType = program.DTypeOf(f.Int())
-		case tensorShape:
-			e.Shape = program.DecodeShape(f.Message())
-		case tensorContent:
-			e.Content = f.Bytes()
-		}
+	e.Placement = wire.Find(wire.Merged(metadata, metadataPlugin), pluginContent)
+	if tensor != nil {
+		e.Tensor = program.DecodeTensor(parser, tensor)
 	}
-}
-
-// Strings returns the elements of a string tensor.
-func (e *Event) Strings() (elements [][]byte) {
-	var parser wire.Parser
-	for f := parser.Fields(e.tensor); f.Next(); {
-		if f.Tag == tensorString {
-			elements = append(elements, f.Bytes())
-		}
-	}
-	return elements
 }
 
 // ParseWatchKey splits "node:slot:debug op".

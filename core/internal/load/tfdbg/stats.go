@@ -3,6 +3,7 @@ package tfdbg
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/model/tensorlog"
@@ -48,7 +49,7 @@ func Describe(debugOp string, dtype program.DType, shape program.Shape, content 
 	if debugOp == summaryOp {
 		return fromSummary(numbers)
 	}
-	if len(numbers) != 1 {
+	if len(numbers) != 1 || !AreCounts(numbers...) {
 		return stats, ErrSize
 	}
 	if stats.NaN, stats.Health = int64(numbers[0]), tensorlog.NoNaN; stats.NaN > 0 {
@@ -85,6 +86,9 @@ func fromSummary(v []float64) (tensorlog.Stats, error) {
 	if v[summaryInitialized] == 0 {
 		return stats, nil
 	}
+	if !AreCounts(v[summaryElements:summaryMin]...) {
+		return stats, errors.New("a numeric summary has impossible counts")
+	}
 	stats.Elements, stats.Negative, stats.Zero = int64(v[summaryElements]), int64(v[summaryNegative]), int64(v[summaryZero])
 	stats.SetCounts(int64(v[summaryNaN]), int64(v[summaryNegInf]), int64(v[summaryPosInf]))
 	if v[summaryMin] <= v[summaryMax] && !math.IsInf(v[summaryMin], 0) && !math.IsInf(v[summaryMax], 0) {
@@ -93,11 +97,18 @@ func fromSummary(v []float64) (tensorlog.Stats, error) {
 	return stats, nil
 }
 
+// AreCounts reports whether the numbers of a summary can be counts. Taken for one, a NaN would read as none.
+func AreCounts(numbers ...float64) bool {
+	return !slices.ContainsFunc(numbers, func(number float64) bool { return !(0 <= number && number < 1<<61) })
+}
+
 // ShapeOf reads the dimensions in a summary's vector.
 func ShapeOf(dims []float64) program.Shape {
 	shape := make(program.Shape, len(dims))
 	for i, dim := range dims {
-		shape[i] = int64(dim)
+		if shape[i] = program.UnknownDim; AreCounts(dim) {
+			shape[i] = int64(dim)
+		}
 	}
 	return shape
 }

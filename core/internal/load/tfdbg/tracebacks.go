@@ -20,7 +20,7 @@ func ParseTracebacks(message []byte) (stacks []*tensorlog.Stack, err error) {
 	var encoded []byte
 	for f := parser.Fields(message); f.Next(); {
 		if f.Tag == graphTraceback {
-			encoded = f.Bytes()
+			encoded = f.Merge(encoded)
 		}
 	}
 	if parser.Err() != nil {

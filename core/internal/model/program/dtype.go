@@ -86,8 +86,8 @@ var dtypes = [...]dtypeFacts{
 
 // DTypeOf returns the element type for a DataType number, which may be a reference type.
 func DTypeOf(number int64) DType {
-	if number > referenceOffset {
-		number -= referenceOffset
+	if t := DType(number); t > referenceOffset {
+		return t - referenceOffset
 	}
 	return DType(number)
 }

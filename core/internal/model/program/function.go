@@ -14,11 +14,14 @@ import (
 type Function struct {
 	Name string
 
-	message []byte
-	library map[string]*Function
-	once    sync.Once
-	body    *Body
-	err     error
+	message, signature []byte
+	library            map[string]*Function
+	once               sync.Once
+	body               *Body
+	err                error
+
+	indexOnce     sync.Once
+	resultIndexes map[string]int
 }
 
 // A Body is a function's graph. Its first nodes are the arguments, in order.
@@ -30,28 +33,19 @@ type Body struct {
 	Effects []int32
 }
 
-// Fields of FunctionDef, and of the OpDef that is its signature.
-const (
-	functionSignature = 1<<3 | wire.Len
-	functionNode      = 3<<3 | wire.Len
-	functionResult    = 4<<3 | wire.Len
-	functionEffect    = 6<<3 | wire.Len
-
-	signatureArgument = 2<<3 | wire.Len
-	signatureResult   = 3<<3 | wire.Len
-)
-
 func listFunctions(f wire.Fields, library map[string]*Function) {
 	for f.Next() {
-		if f.Tag != 1<<3|wire.Len {
+		if f.Tag != LibraryFunction {
 			continue
 		}
+		var signature []byte
 		for function := f.Message(); function.Next(); {
-			if function.Tag == functionSignature {
-				name := functionName(function.Bytes())
-				library[name] = &Function{Name: name, message: f.Bytes(), library: library}
-				break
+			if function.Tag == FunctionSignature {
+				signature = function.Merge(signature)
 			}
+		}
+		if name := nameIn(signature); name != "" {
+			library[name] = &Function{Name: name, message: f.Bytes(), signature: signature, library: library}
 		}
 	}
 }
@@ -70,18 +64,17 @@ func (fn *Function) Body() (*Body, error) {
 
 func (fn *Function) decode(parser *wire.Parser) *Body {
 	var nodes [][]byte
-	var effects []string
-	results := map[string]string{}
+	results, effects := map[string]string{}, map[string]string{}
 	for f := parser.Fields(fn.message); f.Next() && parser.Err() == nil; {
 		switch f.Tag {
-		case functionNode:
+		case FunctionNode:
 			nodes = appendNode(nodes, &f)
 		case functionResult:
-			name, tensor := MapEntry(f.Message())
-			results[name] = wire.Borrow(tensor)
+			name, tensor := textEntry(f.Message())
+			results[name] = tensor
 		case functionEffect:
-			_, node := MapEntry(f.Message())
-			effects = append(effects, wire.Borrow(node))
+			name, node := textEntry(f.Message())
+			effects[name] = node
 		}
 	}
 	arguments := fn.names(parser, signatureArgument)
@@ -110,17 +103,22 @@ func (fn *Function) decode(parser *wire.Parser) *Body {
 // names lists the function's arguments or its results.
 func (fn *Function) names(parser *wire.Parser, tag wire.Tag) []string {
 	var names []string
-	for f := parser.Fields(wire.Find(fn.message, functionSignature)); f.Next(); {
+	for f := parser.Fields(fn.signature); f.Next(); {
 		if f.Tag == tag {
-			names = append(names, functionName(f.Bytes()))
+			names = append(names, nameIn(f.Bytes()))
 		}
 	}
 	return names
 }
 
 func (fn *Function) resultIndex(name string) int {
-	var parser wire.Parser
-	if index := slices.Index(fn.names(&parser, signatureResult), name); index >= 0 {
+	fn.indexOnce.Do(func() {
+		fn.resultIndexes = map[string]int{}
+		for index, result := range slices.Backward(payloadsOf(fn.signature, signatureResult, nameIn)) {
+			fn.resultIndexes[result] = index
+		}
+	})
+	if index, found := fn.resultIndexes[name]; found {
 		return index
 	}
 	return UnknownPort
@@ -136,13 +134,13 @@ func (fn *Function) resolver(body *Body, arguments []string) func(string) (Edge,
 		if index, isArgument := byName[tensor]; isArgument {
 			return Edge{Node: index}, true
 		}
-		rest, port := splitPort(tensor)
+		rest, port := SplitInput(tensor)
 		name, output, named := strings.Cut(rest, ":")
 		index, found := body.Find(name)
 		if found && named && port != ControlPort {
 			node := &body.Nodes[index]
-			port = min(port+int32(node.outputOffset(output, fn.library[node.Op])), UnknownPort)
+			port = int32(min(int(port)+node.outputOffset(output, fn.library[node.Op]), UnknownPort))
 		}
-		return Edge{index, port}, found
+		return Edge{index, min(port, UnknownPort)}, found
 	}
 }

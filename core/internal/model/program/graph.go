@@ -3,8 +3,6 @@ package program
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"tfprof/core/internal/wire"
 )
@@ -28,40 +26,6 @@ type Edge struct {
 	Node, Port int32
 }
 
-// A Node is one operation.
-type Node struct {
-	Name, Op string
-	Inputs   []Edge
-	// Controls are the nodes that must run first.
-	Controls []int32
-
-	message []byte // The NodeDef. Attributes are read from it on demand.
-}
-
-// Fields of NodeDef.
-const (
-	nodeName  = 1<<3 | wire.Len
-	nodeOp    = 2<<3 | wire.Len
-	nodeInput = 3<<3 | wire.Len
-	nodeAttr  = 5<<3 | wire.Len
-)
-
-// Attr returns an attribute, or nil.
-func (n *Node) Attr(name string) Attr {
-	if name == "" {
-		return nil
-	}
-	var parser wire.Parser
-	for f := parser.Fields(n.message); f.Next(); {
-		if f.Tag == nodeAttr {
-			if key, value := MapEntry(f.Message()); key == name {
-				return value
-			}
-		}
-	}
-	return nil
-}
-
 // A Graph is a list of nodes with unique names, in the file's order. It may have cycles.
 type Graph struct {
 	Nodes []Node
@@ -79,21 +43,9 @@ func (g *Graph) Find(name string) (int32, bool) {
 
 // FindTensor resolves "node", "node:1" or "^node".
 func (g *Graph) FindTensor(name string) (Edge, bool) {
-	name, port := splitPort(name)
+	name, port := SplitInput(name)
 	index, found := g.byName[name]
-	return Edge{index, port}, found
-}
-
-func splitPort(tensor string) (name string, port int32) {
-	if name, isControl := strings.CutPrefix(tensor, "^"); isControl {
-		return name, ControlPort
-	}
-	if colon := strings.LastIndexByte(tensor, ':'); colon >= 0 {
-		if port, err := strconv.ParseUint(tensor[colon+1:], 10, 16); err == nil {
-			return tensor[:colon], int32(port)
-		}
-	}
-	return tensor, 0
+	return Edge{index, port}, found && port < MaxOutputs
 }
 
 // DecodeGraph reads a GraphDef and keeps message. Functions are decoded when first used.
@@ -104,12 +56,16 @@ func DecodeGraph(message []byte) (*Graph, map[string]*Function, error) {
 	functions := map[string]*Function{}
 	for f := parser.Fields(message); f.Next() && parser.Err() == nil; {
 		switch f.Tag {
-		case 1<<3 | wire.Len:
+		case GraphNode:
 			nodes = appendNode(nodes, &f)
-		case 2<<3 | wire.Len:
+		case GraphLibrary:
 			listFunctions(f.Message(), functions)
-		case 4<<3 | wire.Len:
-			producer, _, _ = last(f.Bytes(), 1<<3|wire.Varint)
+		case GraphVersions:
+			for version := f.Message(); version.Next(); {
+				if version.Tag == versionProducer {
+					producer = int64(version.Int32())
+				}
+			}
 		}
 	}
 	graph := newGraph(&parser, nil, nodes)
@@ -136,8 +92,8 @@ func newGraph(parser *wire.Parser, arguments []string, messages [][]byte) *Graph
 		var node Node
 		if i < len(arguments) {
 			node = Node{Name: arguments[i], Op: ArgumentOp}
-		} else {
-			node = decodeNode(parser, messages[i-len(arguments)])
+		} else if node = DecodeNode(parser, messages[i-len(arguments)]); node.Name == "" || node.Op == "" {
+			parser.Fail(errors.New("a node lacks its name or its op"))
 		}
 		// An argument and a node may share a name: their outputs are spelled differently.
 		if earlier, taken := graph.byName[node.Name]; taken && int(earlier) >= len(arguments) {
@@ -149,25 +105,6 @@ func newGraph(parser *wire.Parser, arguments []string, messages [][]byte) *Graph
 	return graph
 }
 
-func decodeNode(parser *wire.Parser, message []byte) Node {
-	node := Node{message: message}
-	for f := parser.Fields(message); f.Next(); {
-		switch f.Tag {
-		case nodeName:
-			node.Name = f.Text()
-		case nodeOp:
-			node.Op = f.Text()
-		case nodeAttr:
-			_, value := MapEntry(f.Message())
-			checkAttr(parser.Fields(value), false)
-		}
-	}
-	if node.Name == "" || node.Op == "" {
-		parser.Fail(errors.New("a node lacks its name or its op"))
-	}
-	return node
-}
-
 // link turns the names of all inputs into edges.
 func (g *Graph) link(parser *wire.Parser, resolve func(string) (Edge, bool)) {
 	if parser.Err() != nil {
@@ -176,11 +113,7 @@ func (g *Graph) link(parser *wire.Parser, resolve func(string) (Edge, bool)) {
 	edges := make([]Edge, 0, 2*len(g.Nodes))
 	for i := range g.Nodes {
 		node, first := &g.Nodes[i], len(edges)
-		for f := parser.Fields(node.message); f.Next(); {
-			if f.Tag != nodeInput {
-				continue
-			}
-			name := wire.Borrow(f.Bytes())
+		for name := range node.InputNames() {
 			switch edge, found := resolve(name); {
 			case !found:
 				parser.Fail(fmt.Errorf("node %q reads %q, which the graph lacks", node.Name, name))

@@ -42,15 +42,21 @@ func (n *Node) OutputTypes(types []DType) ([]DType, bool) {
 	return types, ok
 }
 
+// tensorsOf counts the tensors of one output.
+func (n *Node) tensorsOf(spec string) int {
+	if attr, isList := strings.CutPrefix(spec, "@"); isList {
+		return len(n.Attr(attr).Types())
+	}
+	_, countAttr, _ := strings.Cut(spec, "*")
+	return int(min(max(n.Attr(countAttr).Int(1), 0), MaxOutputs))
+}
+
 func (n *Node) appendTypes(types []DType, spec string) []DType {
 	if attr, isList := strings.CutPrefix(spec, "@"); isList {
 		return append(types, n.Attr(attr).Types()...)
 	}
-	spec, countAttr, repeated := strings.Cut(spec, "*")
-	count := int64(1)
-	if repeated {
-		count = min(n.Attr(countAttr).Int(1), MaxOutputs)
-	}
+	count := n.tensorsOf(spec)
+	spec, _, _ = strings.Cut(spec, "*")
 	attr, number := "", spec
 	if spec[0] > '9' {
 		attr, number, _ = strings.Cut(spec, "=")
@@ -84,7 +90,7 @@ func (n *Node) outputOffset(name string, called *Function) int {
 		if candidate == name {
 			return offset
 		}
-		offset += len(n.appendTypes(nil, spec))
+		offset += n.tensorsOf(spec)
 	}
 	// A custom op: its outputs can be told apart only if it has a single one.
 	if len(n.Attr("_output_shapes").Shapes()) == 1 {

@@ -79,10 +79,8 @@ type Tensor struct {
 
 // ParseTensor reads "node" or "node:1".
 func ParseTensor(job JobID, graph, name string) Tensor {
-	if colon := strings.LastIndexByte(name, ':'); colon >= 0 {
-		if slot, err := strconv.ParseUint(name[colon+1:], 10, 31); err == nil {
-			return Tensor{job, graph, name[:colon], int64(slot)}
-		}
+	if node, port := program.SplitInput(name); port != program.ControlPort {
+		return Tensor{job, graph, node, int64(port)}
 	}
 	return Tensor{job, graph, name, 0}
 }
