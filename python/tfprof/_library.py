@@ -6,11 +6,12 @@ import errno
 import os
 import shutil
 import tempfile
+from typing import Union
 
 from tfprof import _console, _native
 
-Data = bytes | bytearray | str
-Path = Data | os.PathLike[str] | os.PathLike[bytes]
+Data = Union[bytes, bytearray, str]
+Path = Union[Data, os.PathLike[str], os.PathLike[bytes]]
 
 _PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib", "libtfprof.so")
 _loaded: _native.Library | None = None
@@ -85,7 +86,9 @@ def _exception(reply: _native.Reply) -> Exception:
     number = reply.error_number
     if not reply.error_path:
         return OSError(number, message)
-    return OSError(number, os.strerror(number), os.fsdecode(reply.error_path))
+    path = os.fsdecode(reply.error_path)
+    _, separator, advice = message.rpartition(path)[2].partition("; ")
+    return OSError(number, os.strerror(number) + separator + advice, path)
 
 
 class Handle:

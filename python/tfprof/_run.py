@@ -12,23 +12,22 @@ USAGE = "usage: python -m tfprof run (SCRIPT | -m MODULE) [ARGUMENT...]"
 
 def run(arguments: list[str]) -> int:
     """Returns the exit status, unless the program exits or raises."""
-    match arguments:
-        case ["-h" | "--help"]:
-            print(USAGE)
-        case ["-m", module, *_]:
-            install()
-            sys.argv = arguments[1:]
-            runpy.run_module(module, run_name="__main__", alter_sys=True)
-        case [script, *_] if not script.startswith("-"):
-            if not os.path.isfile(script):
-                print(f"tfprof: there is no script {script!r}\n{USAGE}", file=sys.stderr)
-                return 2
-            install()
-            sys.argv = arguments
-            _run_script(os.path.abspath(script))
-        case _:
-            print(USAGE, file=sys.stderr)
-            return 2
+    if arguments in (["-h"], ["--help"]):
+        print(USAGE)
+    elif len(arguments) > 1 and arguments[0] == "-m":
+        install()
+        sys.argv = arguments[1:]
+        runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
+    elif not arguments or arguments[0].startswith("-"):
+        print(USAGE, file=sys.stderr)
+        return 2
+    elif not os.path.isfile(arguments[0]):
+        print(f"tfprof: there is no script {arguments[0]!r}\n{USAGE}", file=sys.stderr)
+        return 2
+    else:
+        install()
+        sys.argv = arguments
+        _run_script(os.path.abspath(arguments[0]))
     return 0
 
 

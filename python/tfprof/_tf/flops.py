@@ -1,5 +1,7 @@
 """FLOPs of ops, from the functions registered with RegisterStatistics."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple

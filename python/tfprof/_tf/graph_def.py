@@ -1,5 +1,7 @@
 """Serializes a graph with its shapes, and without the functions that the views ignore."""
 
+from __future__ import annotations
+
 from collections.abc import Container
 
 from tensorflow.core.framework.graph_pb2 import GraphDef

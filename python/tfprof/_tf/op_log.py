@@ -1,5 +1,7 @@
 """Builds op logs: what only Python knows about the nodes of a graph."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Iterable, Mapping
 

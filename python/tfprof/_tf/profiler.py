@@ -1,5 +1,7 @@
 """tf.compat.v1.profiler.Profiler on a handle of its own."""
 
+from __future__ import annotations
+
 import threading
 import weakref
 from collections.abc import Mapping

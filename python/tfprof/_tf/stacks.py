@@ -1,5 +1,7 @@
 """Turns the Python stacks of ops into CodeDefs."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import runpy

@@ -48,7 +48,7 @@ def _spec_of(example: Any) -> Any:
     dtype = tf.as_dtype(example.dtype)
     if getattr(example, "sparse", False):
         return tf.SparseTensorSpec(example.shape, dtype)
-    if isinstance(example, tf.SparseTensor | tf.RaggedTensor):
+    if isinstance(example, (tf.SparseTensor, tf.RaggedTensor)):
         return tf.type_spec_from_value(example)
     is_symbolic = hasattr(example, "_keras_history")
     return tf.TensorSpec(example.shape, dtype, example.name if is_symbolic else None)
