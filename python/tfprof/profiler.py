@@ -6,6 +6,7 @@ It records `Trace` annotations. A framework's own ops come from that framework's
 from __future__ import annotations
 
 import atexit
+import errno
 import json
 import operator
 import os
@@ -13,7 +14,7 @@ import threading
 import time
 from typing import NamedTuple
 
-from tfprof import _library
+from tfprof import _console, _library
 from tfprof._native import Trace
 
 __all__ = ["Profile", "ProfilerOptions", "Server", "Trace", "start", "start_server", "stop"]
@@ -70,7 +71,11 @@ def start(
     global _recording
     options = options or ProfilerOptions()
     folder = os.path.abspath(_library.encode_path(logdir))
-    os.makedirs(folder, exist_ok=True)  # Better to fail now than after the run.
+    try:
+        os.makedirs(folder, exist_ok=True)  # Better to fail now than after the run.
+    except FileExistsError:
+        advice = "a logdir must be a folder, and this is a file; name another"
+        raise NotADirectoryError(errno.ENOTDIR, advice, os.fsdecode(folder)) from None
     wishes = {
         "Muted": not options.host_tracer_level,
         "WantsPython": options.python_tracer_level > 0,
@@ -82,8 +87,12 @@ def start(
         _recording = _Recording(folder, handle)
 
 
-def stop(save: bool = True) -> None:
-    """Ends the recording, and saves it as `LOGDIR/plugins/profile/SESSION/HOST.xplane.pb`."""
+def stop(save: bool = True, *, logdir: _library.Path | None = None) -> None:
+    """Ends the recording, and saves it as `LOGDIR/plugins/profile/SESSION/HOST.xplane.pb`.
+
+    If that fails, the recording is kept until the next `start`: call `stop` again, perhaps with
+    another `logdir`.
+    """
     global _recording
     with _lock:
         recording, _recording = _recording, None
@@ -91,9 +100,14 @@ def stop(save: bool = True) -> None:
         raise RuntimeError("UNAVAILABLE: Cannot export profiling results. No profiler is running.")
     try:
         if save:
-            recording.handle.call("recording.save", recording.logdir)
-    finally:
-        recording.handle.close()
+            folder = recording.logdir if logdir is None else _library.encode_path(logdir)
+            recording.handle.call("recording.save", folder)
+    except BaseException:
+        with _lock:
+            _recording = _recording or recording
+        _console.warn("the recording is kept; tfprof.profiler.stop(logdir=...) saves it elsewhere")
+        raise
+    recording.handle.close()
 
 
 class Profile:
