@@ -84,7 +84,7 @@ func (d *debugCommand) run() error {
 	if err := d.parse(); err != nil {
 		return err
 	}
-	outliveFailedWrites()
+	outliveItsTerminal()
 	news := newNews(d.Command)
 	go news.print()
 	defer news.drain()

@@ -39,9 +39,9 @@ func runServer(command *cobra.Command, address string, serve func(context.Contex
 	return serve(ctx, listener)
 }
 
-// outliveFailedWrites is for a server that a job dies with. A closed pipe, or a limit on files'
-// size, then fails the write and spares the process.
-func outliveFailedWrites() { signal.Ignore(syscall.SIGPIPE, syscall.SIGXFSZ) }
+// outliveItsTerminal is for a server that a job dies with. A hang-up passes it by, and a closed pipe
+// or a limit on files' size fails the write and spares the process.
+func outliveItsTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGXFSZ) }
 
 // untilInterrupted returns a context that SIGINT or SIGTERM ends. A second signal ends the process.
 func untilInterrupted(command *cobra.Command) (context.Context, context.CancelFunc) {

@@ -72,7 +72,7 @@ func (t *tapCommand) run() error {
 	if err := t.check(); err != nil {
 		return err
 	}
-	outliveFailedWrites()
+	outliveItsTerminal()
 	t.options.Warn = func(warning string) { warn(t.Command, warning) }
 	opened, err := tap.Open(t.options)
 	if err != nil {
