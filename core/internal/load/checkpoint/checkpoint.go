@@ -85,12 +85,13 @@ func (b *Bundle) add(key string, value []byte) error {
 }
 
 func decodeEntry(message *tfpb.BundleEntryProto) (entry, error) {
-	decoded := entry{
-		dtype: program.DTypeOf(int64(message.GetDtype())), shape: program.Shape{}, shard: message.GetShardId(),
-		offset: message.GetOffset(), size: message.GetSize(), checksum: message.GetCrc32C(),
+	shape, err := program.ShapeOf(message.GetShape())
+	if err != nil {
+		return entry{}, err
 	}
-	for _, dim := range message.GetShape().GetDim() {
-		decoded.shape = append(decoded.shape, max(dim.GetSize(), program.UnknownDim))
+	decoded := entry{
+		dtype: program.DTypeOf(int64(message.GetDtype())), shape: shape, shard: message.GetShardId(),
+		offset: message.GetOffset(), size: message.GetSize(), checksum: message.GetCrc32C(),
 	}
 	if _, ok := decoded.shape.Elements(); !ok || !decoded.shape.Known() {
 		return entry{}, errors.New("its shape is incomplete or overflows")

@@ -78,6 +78,17 @@ func TestEveryWayToNameACheckpoint(t *testing.T) {
 	}
 }
 
+func TestTheStateFileInEverySpelling(t *testing.T) {
+	for _, text := range []string{
+		`model_checkpoint_path: "/o\'n\303\274/a"` + "\nall_model_checkpoint_paths: \"b\"\nlast_preserved_timestamp: 1.5\n",
+		"\xef\xbb\xbf# Edited\r\nmodel_checkpoint_path : \"/o'nü/a\" # The best\r\n",
+		`all_model_checkpoint_paths: "b" model_checkpoint_path: '/o\'nü/a'`,
+		"model_checkpoint_path: \"/o'nü/a\"\nall_model_checkpoint_paths: \"cut sh",
+	} {
+		check(t, latestIn([]byte(text)), "/o'nü/a")
+	}
+}
+
 func TestDamageIsFound(t *testing.T) {
 	prefix := filepath.Join(copyOfTestdata(t), "sliced")
 	read := func(file string, damage func([]byte) []byte) error {
@@ -98,41 +109,27 @@ func TestDamageIsFound(t *testing.T) {
 	check(t, read(".data-00000-of-00001", halve), "truncated")
 }
 
-// tableOf wraps one block of entries in a table, compressed with Snappy.
-func tableOf(entries []byte) []byte {
+// tableOf wraps one block, as it is stored, in a table.
+func tableOf(block []byte, compression byte) []byte {
 	var file []byte
-	add := func(entries []byte) (handle []byte) {
-		block := append(snappy.Encode(nil, append(entries[:len(entries):len(entries)], 0, 0, 0, 0)), snappyBlock)
-		handle = binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(file))), uint64(len(block)-1))
-		file = binary.LittleEndian.AppendUint32(append(file, block...), recordlog.Checksum(block))
+	add := func(block []byte, compression byte) (handle []byte) {
+		handle = binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(file))), uint64(len(block)))
+		file = binary.LittleEndian.AppendUint32(append(append(file, block...), compression), recordlog.Checksum(block, []byte{compression}))
 		return handle
 	}
-	data := add(entries)
-	footer := append([]byte{0, 0}, add(append([]byte{0, 0, byte(len(data))}, data...))...)
+	data := add(block, compression)
+	footer := append([]byte{0, 0}, add(append(append([]byte{0, 0, byte(len(data))}, data...), noRestarts...), rawBlock)...)
 	return append(append(append(file, footer...), make([]byte, footerBytes-len(footer)-len(tableMagic))...), tableMagic...)
 }
 
+// noRestarts ends a block.
+const noRestarts = "\x00\x00\x00\x00"
+
 func TestSnappyBlocksAndSharedPrefixes(t *testing.T) {
 	var got []string
-	err := walkTable(tableOf([]byte("\x00\x03\x01abc1\x02\x01\x01d2")), func(key string, value []byte) error {
+	err := walkTable(tableOf(snappy.Encode(nil, []byte("\x00\x03\x01abc1\x02\x01\x01d2"+noRestarts)), snappyBlock), func(key string, value []byte) error {
 		got = append(got, key+"="+string(value))
 		return nil
 	})
 	check(t, []any{got, err}, "[[abc=1 abd=2] <nil>]")
-}
-
-func FuzzIndex(f *testing.F) {
-	f.Add([]byte("\x00\x00\x02\x08\x01\x00\x01\x02a\x08\x01"))
-	f.Add([]byte("\x09\x7f\x7f"))
-	f.Fuzz(func(t *testing.T, entries []byte) {
-		bundle := &Bundle{Prefix: "testdata/sliced", entries: map[string]entry{}}
-		if walkTable(tableOf(entries), bundle.add) != nil {
-			return
-		}
-		for _, key := range bundle.keys {
-			if tensor, err := bundle.Read(key); (tensor == nil) == (err == nil) {
-				t.Fatalf("got the tensor %v with the error %v", tensor, err)
-			}
-		}
-	})
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
+
+	"tfprof/core/internal/load/textproto"
+	"tfprof/proto/tfpb"
 )
 
 const indexSuffix = ".index"
@@ -51,22 +53,27 @@ func endsLikeIndex(path string) bool {
 
 // latest returns the index that a folder's "checkpoint" file names, or nothing.
 func latest(folder string) string {
-	state, _ := readSmallFile(filepath.Join(folder, "checkpoint"))
-	for line := range strings.Lines(string(state)) {
-		quoted, found := strings.CutPrefix(strings.TrimSpace(line), "model_checkpoint_path:")
-		if prefix, err := strconv.Unquote(strings.TrimSpace(quoted)); found && err == nil {
-			// The path is often absolute, and stale once the folder has moved.
-			name := prefix[strings.LastIndexAny(prefix, `/\`)+1:]
-			if beside := filepath.Join(folder, name+indexSuffix); isFile(beside) {
-				return beside
-			}
-			if !filepath.IsAbs(prefix) {
-				prefix = filepath.Join(folder, prefix)
-			}
-			return prefix + indexSuffix
-		}
+	text, _ := readSmallFile(filepath.Join(folder, "checkpoint"))
+	prefix := latestIn(text)
+	if prefix == "" {
+		return ""
 	}
-	return ""
+	// The path is often absolute, and stale once the folder has moved.
+	name := prefix[strings.LastIndexAny(prefix, `/\`)+1:]
+	if beside := filepath.Join(folder, name+indexSuffix); isFile(beside) {
+		return beside
+	}
+	if !filepath.IsAbs(prefix) {
+		prefix = filepath.Join(folder, prefix)
+	}
+	return prefix + indexSuffix
+}
+
+// latestIn reads a "checkpoint" file. The path comes first, so a fault after it does no harm.
+func latestIn(text []byte) (prefix string) {
+	var state tfpb.CheckpointState
+	_ = textproto.UnmarshalKnown(text, &state)
+	return state.GetModelCheckpointPath()
 }
 
 func onlyIndex(folder string) (string, error) {

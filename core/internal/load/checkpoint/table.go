@@ -19,6 +19,8 @@ const (
 
 	rawBlock    = 0
 	snappyBlock = 1
+	// Snappy's longest copy is 64 bytes, and takes 3.
+	maxSnappyRatio = 22
 
 	// maxIndexBytes bounds the file, and its blocks and keys when unpacked.
 	maxIndexBytes = 256 << 20
@@ -43,7 +45,15 @@ func walkTable(file []byte, visit func(key string, value []byte) error) error {
 	if !ok {
 		return errMalformed
 	}
-	return t.walkBlock(handle, func(_ string, handle []byte) error { return t.walkBlock(handle, visit) })
+	var previous *string
+	inOrder := func(key string, value []byte) error {
+		if previous != nil && key <= *previous {
+			return errors.New("its keys are out of order")
+		}
+		previous = &key
+		return visit(key, value)
+	}
+	return t.walkBlock(handle, func(_ string, handle []byte) error { return t.walkBlock(handle, inOrder) })
 }
 
 func uvarints(data []byte, count int) (numbers [3]int, rest []byte, ok bool) {
@@ -79,7 +89,10 @@ func (t *table) block(handle []byte) ([]byte, error) {
 		return stored, t.spend(len(stored))
 	case snappyBlock:
 		size, err := snappy.DecodedLen(stored)
-		if err = errors.Join(err, t.spend(size)); err != nil {
+		if err != nil || size > maxSnappyRatio*len(stored) {
+			return nil, errMalformed
+		}
+		if err := t.spend(size); err != nil {
 			return nil, err
 		}
 		return snappy.Decode(nil, stored)

@@ -5,15 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
-	"slices"
 
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/recordlog"
 )
-
-// maxTensorBytes bounds one tensor that is put together from slices.
-const maxTensorBytes = 2 << 30
 
 // A Tensor is the content of one entry.
 type Tensor struct {
@@ -110,95 +105,6 @@ func (b *Bundle) readStrings(stored entry) ([]string, error) {
 		texts, data = append(texts, string(data[:length])), data[length:]
 	}
 	return texts, nil
-}
-
-func (b *Bundle) readSlices(key string, whole entry) ([]byte, error) {
-	size, err := whole.bytes()
-	if err != nil {
-		return nil, err
-	}
-	if size > maxTensorBytes {
-		return nil, fmt.Errorf("it is larger than %d GiB", maxTensorBytes>>30)
-	}
-	var data []byte
-	var filled int64
-	for _, extents := range whole.slices {
-		part, found := b.entries[sliceKey(key, extents)]
-		if !found || part.dtype != whole.dtype || !fits(part.shape, extents, whole.shape) {
-			return nil, errors.New("one of its slices is missing or misplaced")
-		}
-		values, err := b.readNumbers(part)
-		if err != nil {
-			return nil, err
-		}
-		if filled += part.size; filled > size {
-			return nil, errSize
-		}
-		if data == nil {
-			data = make([]byte, size)
-		}
-		paste(data, whole.shape, values, part.shape, extents)
-	}
-	if filled != size {
-		return nil, errSize
-	}
-	return data, nil
-}
-
-func fits(part program.Shape, extents []extent, whole program.Shape) bool {
-	if len(part) != len(whole) || len(extents) != len(whole) {
-		return false
-	}
-	for axis, extent := range extents {
-		if extent.start < 0 || extent.start > whole[axis]-part[axis] {
-			return false
-		}
-	}
-	return true
-}
-
-// paste copies a slice into its place, one innermost row at a time.
-func paste(data []byte, whole program.Shape, values []byte, part program.Shape, extents []extent) {
-	count, _ := part.Elements()
-	if count == 0 {
-		return
-	}
-	size, width := int64(len(values))/count, max(part.Dim(-1), 1)
-	for first := int64(0); first < count; first += width {
-		target, stride, rest := int64(0), int64(1), first
-		for axis, dim := range slices.Backward(part) {
-			target += (extents[axis].start + rest%dim) * stride
-			rest, stride = rest/dim, stride*whole[axis]
-		}
-		copy(data[target*size:], values[first*size:(first+width)*size])
-	}
-}
-
-// sliceKey spells the key of a slice, in an encoding whose bytes sort as its parts do.
-func sliceKey(name string, extents []extent) string {
-	key := []byte{0}
-	for _, c := range []byte(name) {
-		key = append(key, c)
-		if c == 0 || c == 0xff {
-			key = append(key, ^c)
-		}
-	}
-	key = append(key, 0, 1)
-	if len(extents) == 0 {
-		return string(append(key, 0))
-	}
-	key = append(key, 1, byte(len(extents)))
-	for _, extent := range extents {
-		key = appendOrdered(appendOrdered(key, extent.start), extent.length)
-	}
-	return string(key)
-}
-
-// appendOrdered writes a number below 2^55 in n bytes, of which the first n bits give n.
-func appendOrdered(key []byte, number int64) []byte {
-	size := min(bits.Len64(uint64(number^number>>63))/7+1, 8)
-	word := uint64(number)<<(64-8*size) ^ math.MaxUint64<<(64-size)
-	return append(key, binary.BigEndian.AppendUint64(nil, word)[:size]...)
 }
 
 // Floats returns the elements of a real tensor, or nil. Integers above 2^53 are rounded.

@@ -87,7 +87,7 @@ func Parse(encoded []byte, instructions map[string]Instruction) error {
 			if module.Tag != moduleComputation {
 				continue
 			}
-			id, parsed := parseComputation(module.Message())
+			id, parsed := parseComputation(&parser, module.Bytes())
 			summaries[id] = parsed.estimate(summaries)
 			for _, n := range parsed.nodes {
 				instructions[n.name] = n.Instruction
@@ -97,14 +97,14 @@ func Parse(encoded []byte, instructions map[string]Instruction) error {
 	return parser.Err()
 }
 
-func parseComputation(fields wire.Fields) (id int64, parsed computation) {
+func parseComputation(parser *wire.Parser, message []byte) (id int64, parsed computation) {
 	parsed.byID = map[int64]*node{}
-	for fields.Next() {
+	for fields := parser.Fields(message); fields.Next(); {
 		switch fields.Tag {
 		case computationID:
 			id = fields.Int()
 		case computationInstruction:
-			nodeID, n := parseNode(fields.Message())
+			nodeID, n := parseNode(parser, fields.Bytes())
 			parsed.nodes, parsed.byID[localID(nodeID)] = append(parsed.nodes, n), n
 		}
 	}
@@ -114,18 +114,19 @@ func parseComputation(fields wire.Fields) (id int64, parsed computation) {
 // localID drops the computation's id, which newer releases keep in the upper half of some ids.
 func localID(id int64) int64 { return id & (1<<32 - 1) }
 
-func parseNode(fields wire.Fields) (id int64, n *node) {
+func parseNode(parser *wire.Parser, message []byte) (id int64, n *node) {
 	n = &node{}
-	for fields.Next() {
+	var shape, metadata, window []byte
+	for fields := parser.Fields(message); fields.Next(); {
 		switch fields.Tag {
 		case instructionName:
 			n.name = strings.Clone(fields.Text())
 		case instructionOpcode:
 			n.Opcode = strings.Clone(fields.Text())
 		case instructionShape:
-			n.shape = parseShape(fields.Message(), 0)
+			shape = fields.Merge(shape)
 		case instructionMetadata:
-			n.parseMetadata(fields.Message())
+			metadata = fields.Merge(metadata)
 		case instructionID:
 			id = fields.Int()
 		case instructionOperands, instructionOperands.Unpacked():
@@ -133,15 +134,19 @@ func parseNode(fields wire.Fields) (id int64, n *node) {
 		case instructionCalls, instructionCalls.Unpacked():
 			n.calls = appendInts(n.calls, &fields)
 		case instructionDot:
-			n.contracted = ints(fields.Message(), dotLeftContracting)
-		case instructionConvolution:
-			for _, dimension := range ints(fields.Message(), convolutionOutputFeatures) {
-				n.kernelOutputs = dimension
+			for dot := fields.Message(); dot.Next(); {
+				if dot.Tag == dotLeftContracting || dot.Tag == dotLeftContracting.Unpacked() {
+					n.contracted = appendInts(n.contracted, &dot)
+				}
 			}
+		case instructionConvolution:
+			n.kernelOutputs = intIn(fields.Message(), convolutionOutputFeatures, n.kernelOutputs)
 		case instructionWindow:
-			n.windowSize = parseWindow(fields.Message())
+			window = fields.Merge(window)
 		}
 	}
+	n.shape, n.windowSize = parseShape(parser.Fields(shape), 0), parseWindow(parser.Fields(window))
+	n.parseMetadata(parser.Fields(metadata))
 	return id, n
 }
 
@@ -152,24 +157,24 @@ func appendInts(list []int64, fields *wire.Fields) []int64 {
 	return list
 }
 
-// ints returns the values of one integer field of a message, repeated or not.
-func ints(fields wire.Fields, tag wire.Tag) (list []int64) {
+// intIn returns an integer field of a message, or else the value that it had.
+func intIn(fields wire.Fields, tag wire.Tag, value int64) int64 {
 	for fields.Next() {
-		if fields.Tag == tag || fields.Tag == tag.Unpacked() {
-			list = appendInts(list, &fields)
+		if fields.Tag == tag {
+			value = fields.Int()
 		}
 	}
-	return list
+	return value
 }
 
 func parseWindow(fields wire.Fields) int64 {
-	var sizes []int64
+	size := int64(1)
 	for fields.Next() {
 		if fields.Tag == windowDimension {
-			sizes = append(sizes, ints(fields.Message(), windowDimensionSize)...)
+			size = product(size, intIn(fields.Message(), windowDimensionSize, 0))
 		}
 	}
-	return product(sizes...)
+	return size
 }
 
 func (n *node) parseMetadata(fields wire.Fields) {

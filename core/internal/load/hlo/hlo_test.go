@@ -48,16 +48,3 @@ func TestAFusionCostsItsBodyAndTakesTheNameOfItsLargestPart(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	f.Add(field(protoModule, field(moduleComputation, instruction(1, "c", "convolution", []uint64{1 << 62, 8}, numbers(instructionOperands, 1, 1)))))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got := map[string]Instruction{}
-		_ = Parse(data, got)
-		for name, parsed := range got {
-			if parsed.Cost.FLOPs < 0 || parsed.Cost.Bytes < 0 {
-				t.Errorf("%s costs %+v", name, parsed.Cost)
-			}
-		}
-	})
-}

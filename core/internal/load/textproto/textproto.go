@@ -44,6 +44,9 @@ func FirstField(data []byte) string {
 // Unmarshal parses text in UTF-8 or UTF-16, with or without a byte order mark.
 func Unmarshal(data []byte, message proto.Message) error { return unmarshal(data, message, false) }
 
+// UnmarshalKnown is Unmarshal for a message of which our schema has only some fields.
+func UnmarshalKnown(data []byte, message proto.Message) error { return unmarshal(data, message, true) }
+
 func unmarshal(data []byte, message proto.Message, skipUnknown bool) error {
 	text, err := toUTF8(data)
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 // readDescription takes what a plane's own stats say of the capture and of the hardware.
 func (p *planeReader) readDescription(stats map[string]*stat) {
 	number := func(name string) float64 {
-		if s := stats[name]; s != nil {
+		const most = 1 << 62 // More is damage. Products of what is less are finite.
+		if s := stats[name]; s != nil && s.float() < most {
 			return max(s.float(), 0)
 		}
 		return 0

@@ -104,7 +104,7 @@ func (p *planeReader) entry(at extent) (id int64, value []byte) {
 		case entryKey:
 			id = fields.Int()
 		case entryValue:
-			value = fields.Bytes()
+			value = fields.Merge(value)
 		}
 	}
 	return id, value
@@ -133,8 +133,8 @@ func (p *planeReader) readMetadata(at extent) {
 			kind.Args, module = p.appendArg(kind.Args, &s), module || s.tag == statBytes && p.Texts[s.text] == hloStat
 		}
 	}
-	if module {
-		p.modules.add(kind.Name, at)
+	if delete(p.ownModules, id); module {
+		p.ownModules[id] = titledEntry{kind.Name, at}
 	}
 	p.apply(&own.traits, &kind)
 	p.Kinds = append(p.Kinds, kind)

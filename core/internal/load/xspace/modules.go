@@ -24,13 +24,19 @@ type modules struct {
 	byName    map[string]*module
 }
 
-// add takes a title such as "jit_update(4)".
-func (m *modules) add(title string, entry extent) {
+// A titledEntry is the metadata that holds a module, under a title such as "jit_update(4)".
+type titledEntry struct {
+	title string
+	extent
+}
+
+func (m *modules) add(entry titledEntry) {
+	title := entry.title
 	open := strings.LastIndexByte(title, '(')
 	if open < 0 {
 		return
 	}
-	added := &module{name: title[:open], entry: entry}
+	added := &module{name: title[:open], entry: entry.extent}
 	m.byName[added.name] = added
 	if program, err := strconv.ParseUint(strings.TrimSuffix(title[open+1:], ")"), 10, 64); err == nil {
 		m.byProgram[program] = added
@@ -77,14 +83,13 @@ func (h *hostReader) instructions(m *module) map[string]hlo.Instruction {
 	}
 	m.instructions = map[string]hlo.Instruction{}
 	var parser wire.Parser
-	for fields := parser.Fields(wire.Find(h.file.bytes(m.entry), entryValue)); fields.Next(); {
+	for fields := parser.Fields(wire.Merged(h.file.bytes(m.entry), entryValue)); fields.Next(); {
 		if fields.Tag != metadataStat {
 			continue
 		}
-		if encoded := wire.Find(fields.Bytes(), statBytes); encoded != nil {
-			if err := hlo.Parse(encoded, m.instructions); err != nil {
-				h.losses.modules++
-			}
+		var s stat
+		if s.read(&parser, fields.Bytes()); s.tag == statBytes && hlo.Parse(s.payload, m.instructions) != nil {
+			h.losses.modules++
 		}
 	}
 	return m.instructions

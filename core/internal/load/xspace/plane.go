@@ -2,6 +2,7 @@ package xspace
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,13 +15,14 @@ type planeReader struct {
 	*trace.Plane
 	*hostReader
 
-	parser    wire.Parser
-	outlines  []lineOutline
-	statNames idMap[statName]
-	metadata  idMap[metadata]
-	texts     map[string]trace.Text
-	variants  map[traits]trace.KindID
-	stats     []stat // Those of the event being read.
+	parser     wire.Parser
+	outlines   []lineOutline
+	statNames  idMap[statName]
+	metadata   idMap[metadata]
+	texts      map[string]trace.Text
+	variants   map[traits]trace.KindID
+	ownModules map[int64]titledEntry
+	stats      []stat // Those of the event being read.
 }
 
 type lineOutline struct {
@@ -33,7 +35,7 @@ type lineOutline struct {
 func (h *hostReader) outlinePlane(at extent) *planeReader {
 	p := &planeReader{
 		Plane: &trace.Plane{Texts: []string{""}}, hostReader: h,
-		texts: map[string]trace.Text{"": 0}, variants: map[traits]trace.KindID{},
+		texts: map[string]trace.Text{"": 0}, variants: map[traits]trace.KindID{}, ownModules: map[int64]titledEntry{},
 	}
 	parts := map[wire.Tag][]extent{}
 	for field := range h.file.fields(at) {
@@ -54,6 +56,9 @@ func (h *hostReader) outlinePlane(at extent) *planeReader {
 	p.statNames, p.metadata = newIDMap[statName](len(parts[planeStatMetadata])), newIDMap[metadata](len(parts[planeEventMetadata]))
 	p.each(parts[planeStatMetadata], p.readStatName)
 	p.each(parts[planeEventMetadata], p.readMetadata)
+	for _, id := range slices.Sorted(maps.Keys(p.ownModules)) { // A map's entries lie in any order.
+		h.modules.add(p.ownModules[id])
+	}
 	described := map[string]*stat{}
 	p.each(parts[planeStat], func(at extent) {
 		s := p.stat(slices.Clone(h.file.bytes(at)))

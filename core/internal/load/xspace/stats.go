@@ -2,6 +2,7 @@ package xspace
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,19 +53,24 @@ type stat struct {
 }
 
 func (p *planeReader) stat(message []byte) (s stat) {
-	var id int64
-	for fields := p.parser.Fields(message); fields.Next(); {
+	id := s.read(&p.parser, message)
+	s.statName = p.statNames.get(id)
+	return s
+}
+
+// read sets all but the name, whose id it returns.
+func (s *stat) read(parser *wire.Parser, message []byte) (id int64) {
+	for fields := parser.Fields(message); fields.Next(); {
 		switch fields.Tag {
 		case statMetadata:
 			id = fields.Int()
 		case statDouble, statUint, statInt, statRef:
 			s.tag, s.bits = fields.Tag, fields.Uint()
 		case statString, statBytes:
-			s.tag, s.payload = fields.Tag, fields.Bytes()
+			s.tag, s.bits, s.payload = fields.Tag, 0, fields.Bytes()
 		}
 	}
-	s.statName = p.statNames.get(id)
-	return s
+	return id
 }
 
 // ignores tells from a stat's first bytes that it has no role, which spares decoding most.
@@ -72,14 +78,15 @@ func (p *planeReader) ignores(message []byte) bool {
 	if len(message) < 3 || message[0] != byte(statMetadata) || p.options.Args {
 		return false
 	}
-	id := int64(message[1])
+	id, value := int64(message[1]), message[2:]
 	if id >= 0x80 {
 		if message[2] >= 0x80 {
 			return false
 		}
-		id = id&0x7f | int64(message[2])<<7
+		id, value = id&0x7f|int64(message[2])<<7, message[3:]
 	}
-	return p.statNames.get(id).role == noRole
+	// The last id counts, and none can follow without the first byte of its tag.
+	return p.statNames.get(id).role == noRole && !slices.ContainsFunc(value, func(b byte) bool { return b&0x7f == byte(statMetadata) })
 }
 
 // intern copies text, which may lie in the file's window.

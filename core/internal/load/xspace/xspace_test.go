@@ -88,7 +88,9 @@ func anyPlane(t *rapid.T, name string) *tfpb.XPlane {
 func valueOf(plane *tfpb.XPlane, stat *tfpb.XStat) string {
 	message := stat.ProtoReflect()
 	if _, isRef := stat.Value.(*tfpb.XStat_RefValue); isRef {
-		return plane.StatMetadata[int64(stat.GetRefValue())].Name
+		return plane.StatMetadata[int64(stat.GetRefValue())].GetName()
+	} else if stat.Value == nil {
+		return ""
 	}
 	return fmt.Sprint(message.Get(message.WhichOneof(message.Descriptor().Oneofs().Get(0))).Interface())
 }
@@ -101,7 +103,10 @@ func flattenMessage(space *tfpb.XSpace) (all []flatEvent) {
 				flat := flatEvent{plane: plane.Name, line: line.Name, name: plane.EventMetadata[event.MetadataId].Name}
 				flat.start, flat.picos = 1000*line.TimestampNs+event.GetOffsetPs(), event.DurationPs
 				for _, stat := range event.Stats {
-					name := plane.StatMetadata[stat.MetadataId].Name
+					name := plane.StatMetadata[stat.MetadataId].GetName()
+					if _, isBytes := stat.Value.(*tfpb.XStat_BytesValue); isBytes || slices.Contains([]string{"", "_r", "_p", "_pt", "_c", "_ct", "_a", "_src"}, name) {
+						continue
+					}
 					if flat.args += name + "=" + valueOf(plane, stat) + ";"; name == "tf_op" {
 						flat.op = valueOf(plane, stat)
 					}
