@@ -74,7 +74,7 @@ func pendingOf(s *step) map[string][]pending {
 	byTask := map[string][]pending{}
 	add := func(task string, span job.Span, owes bool) { byTask[task] = append(byTask[task], pending{span, owes}) }
 	lastSent := map[string]*job.Transfer{}
-	for _, transfer := range s.transfers {
+	for _, transfer := range s.underWay() {
 		if last := lastSent[transfer.Edge.Source]; last == nil || transfer.End > last.End {
 			lastSent[transfer.Edge.Source] = transfer
 		}
@@ -125,7 +125,7 @@ func blameOf(s *step, busy map[string][]job.Span) blame {
 			b.waiting[task] += max(s.clip(span).Micros(), 0)
 		}
 	}
-	for _, transfer := range s.transfers {
+	for _, transfer := range s.underWay() {
 		add("", transfer.Move())
 	}
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"fmt"
-	"maps"
 
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/model/job"
@@ -42,7 +41,8 @@ func alignClocks(taps []*job.Tap) (notes []string) {
 	known, trusted := anchorsOf(taps[0]), false
 	for _, tap := range taps[1:] {
 		var offsets []float64
-		for key, at := range anchorsOf(tap) {
+		own, corrected := anchorsOf(tap), int64(0)
+		for key, at := range own {
 			if other, shared := known[key]; shared {
 				offsets = append(offsets, float64(at-other))
 			}
@@ -54,13 +54,16 @@ func alignClocks(taps []*job.Tap) (notes []string) {
 		if offset := int64(tracestats.SpreadOf(offsets).Median); len(offsets) < leastAnchors {
 			trusted = trusted || least == leastSkewMicros && len(tap.Transfers)+len(tap.Runs) > 0
 		} else if max(offset, -offset) >= least {
+			corrected = offset
 			shift(tap, -offset)
 			notes = append(notes, fmt.Sprintf("The clock of %s is about %s off that of %s; its times are corrected.",
 				job.ShortName(taskOf(tap)), units.Microseconds.Short(max(offset, -offset)), job.ShortName(taskOf(taps[0]))))
 		}
-		added := anchorsOf(tap)
-		maps.Copy(added, known)
-		known = added
+		for key, at := range own {
+			if _, shared := known[key]; !shared {
+				known[key] = at - corrected
+			}
+		}
 	}
 	if trusted {
 		notes = append(notes, "The hosts' clocks are taken to agree, since the job has no step or collective to compare them by.")

@@ -9,6 +9,7 @@ import (
 
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/units"
 )
 
@@ -45,9 +46,10 @@ func Join(taps []*job.Tap) *Job {
 	if j.steps = j.graphSteps(); len(j.runs) == 0 {
 		j.steps = j.markedSteps()
 	}
-	for number, step := range j.steps {
+	parallel.Each(len(j.steps), func(number int) {
+		step := j.steps[number]
 		step.number, step.unseenTask, step.blame = int64(number), j.unseenTask(step), blameOf(step, nil)
-	}
+	})
 	j.profile = sync.OnceValue(j.fold)
 	return j
 }

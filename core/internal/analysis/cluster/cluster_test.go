@@ -120,6 +120,28 @@ func TestCollectivesMarkTheStepsOfEachJob(t *testing.T) {
 	}
 }
 
+func TestAWaitCountsInTheStepBeforeTheMarkThatItOverhangs(t *testing.T) {
+	for _, overhang := range []int64{-100, 100} {
+		taps := []*job.Tap{{Task: task(0)}, {Task: task(1)}}
+		forth := &job.Edge{Source: task(0), Destination: task(1), Kind: job.Collective}
+		back := &job.Edge{Source: task(1), Destination: task(0), Kind: job.Collective}
+		for step := range int64(10) {
+			// The heavier piece is the mark. Task 0 waits 80 ms for the other.
+			mark, instance := 100_000*(step+1), job.Instance{Group: 1, Key: int32(step)}
+			taps[0].Transfers = append(taps[0].Transfers, job.Transfer{
+				Span: job.Span{Start: mark - 500, End: mark}, Ready: mark - 500, Edge: forth, Instance: instance, Bytes: 2000,
+			})
+			taps[1].Transfers = append(taps[1].Transfers, job.Transfer{
+				Span: job.Span{Start: mark - 80_500, End: mark + overhang}, Ready: mark - 500, Edge: back, Instance: instance, Bytes: 1000,
+			})
+		}
+		described, err := Join(taps).Describe("job", -1)
+		if v := described.verdict; err != nil || v.straggler != task(1) || v.alone[task(1)] != 80_000 {
+			t.Errorf("with an overhang of %d got %+v and %v", overhang, v.blame, err)
+		}
+	}
+}
+
 func TestAStepsBytesAreALowerBoundWhereCallsAreMissing(t *testing.T) {
 	for want, losses := range map[breakdown.Certainty]job.Losses{breakdown.Exact: {KeptSince: 1}, breakdown.AtLeast: {UnparsedCalls: 1}} {
 		described := plan{ends: []int64{80, 102}, sends: []send{{0, 1, 64, 80}}}.describe(t)

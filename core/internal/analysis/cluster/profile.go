@@ -8,6 +8,7 @@ import (
 
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/job"
+	"tfprof/core/internal/model/program"
 )
 
 // recordsOf yields the ops of a run that have a time, with their devices.
@@ -95,8 +96,8 @@ func rejoined(nodes []model.NodeDef) []model.NodeDef {
 	for i := range nodes {
 		nodes[i].Inputs = slices.Clone(nodes[i].Inputs)
 		for at, input := range nodes[i].Inputs {
-			if source := received[strings.TrimSuffix(strings.TrimPrefix(input, "^"), ":0")]; source != "" {
-				nodes[i].Inputs[at] = source
+			if name, _ := program.SplitInput(input); received[name] != "" {
+				nodes[i].Inputs[at] = received[name]
 			}
 		}
 	}

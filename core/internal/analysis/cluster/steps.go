@@ -16,6 +16,8 @@ type step struct {
 	runs      []*job.Run
 	tasks     map[string]bool // Those of the runs.
 	transfers []*job.Transfer
+	// overhanging are the next step's transfers that were asked for in this one.
+	overhanging []*job.Transfer
 	// master is a task that led the step and ran its own part without a call. Its Task may be empty.
 	master job.Run
 	// first is set for a graph's first step, which warms up.
@@ -26,6 +28,9 @@ type step struct {
 }
 
 func (s *step) cover(span job.Span) { s.Start, s.End = min(s.Start, span.Start), max(s.End, span.End) }
+
+// underWay returns the transfers that the step may have waited for.
+func (s *step) underWay() []*job.Transfer { return append(slices.Clip(s.transfers), s.overhanging...) }
 
 func (s *step) ranOn(task string) bool { return s.master.Task == task || s.tasks[task] }
 
@@ -191,8 +196,13 @@ func (j *Job) markedSteps() (steps []*step) {
 		steps, start = append(steps, &step{Span: job.Span{Start: start, End: end}, first: i == 0}), end
 	}
 	for _, transfer := range whole {
-		if at := sort.Search(len(steps), func(i int) bool { return steps[i].End >= transfer.End }); at < len(steps) {
+		at := sort.Search(len(steps), func(i int) bool { return steps[i].End >= transfer.End })
+		if at < len(steps) {
 			steps[at].transfers = append(steps[at].transfers, transfer)
+		}
+		// A mark falls between the pieces of a collective, so the longest wait may end just after it.
+		if at > 0 && transfer.Start < steps[at-1].End {
+			steps[at-1].overhanging = append(steps[at-1].overhanging, transfer)
 		}
 	}
 	return steps

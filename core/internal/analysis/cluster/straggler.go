@@ -177,7 +177,7 @@ func (v *verdict) awaited(clients []string) (longest *job.Edge, micros int64) {
 		// The pieces of a collective are waited for at the same time.
 		var edges []*job.Edge
 		waits := map[*job.Edge][]job.Span{}
-		for _, transfer := range s.transfers {
+		for _, transfer := range s.underWay() {
 			if edge := transfer.Edge; edge.Source == v.straggler && !slices.Contains(clients, edge.Destination) {
 				if waits[edge] == nil {
 					edges = append(edges, edge)

@@ -138,12 +138,14 @@ func (d *Description) heaviestEdges() []*edgeSums {
 	return slices.SortedStableFunc(slices.Values(d.edges), func(a, b *edgeSums) int { return cmp.Compare(b.bytes, a.bytes) })
 }
 
-func (d *Description) hints() []breakdown.Hint {
-	return []breakdown.Hint{
-		{Command: "top", Flags: "--by step", Purpose: "the slowest steps"},
-		{Command: "export", Flags: "-o timeline.json", Purpose: "all tasks on one timeline, for Perfetto"},
-		{Command: "report", Flags: "-o report.html", Purpose: "a page to explore"},
+func (d *Description) hints() (hints []breakdown.Hint) {
+	if len(d.steps) > 0 {
+		hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by step", Purpose: "the slowest steps"})
 	}
+	if len(d.runs)+len(d.transfers) > 0 {
+		hints = append(hints, breakdown.Hint{Command: "export", Flags: "-o timeline.json", Purpose: "all tasks on one timeline, for Perfetto"})
+	}
+	return append(hints, breakdown.Hint{Command: "report", Flags: "-o report.html", Purpose: "a page to explore"})
 }
 
 func (d *Description) data() breakdown.Fields {
