@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/units"
 )
 
 // analyzeCheckpoint counts the tensors of a checkpoint that look like weights.
@@ -28,7 +29,7 @@ func analyzeCheckpoint(p *program.Program) (*Result, error) {
 	a.sumLayers()
 	a.notef("A checkpoint holds no graph, so it gives only an estimate of the parameters. Open the model for its cost.")
 	if left := len(p.Stored) - len(weights); left > 0 {
-		a.notef("%d tensors look like optimizer state, counters, random state or copies, and were left out.", left)
+		a.notef("What looks like optimizer state, counters, random state or copies was left out: %s.", units.Plural(left, "tensor"))
 	}
 	if a.overflow {
 		return nil, errOverflow

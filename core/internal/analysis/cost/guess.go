@@ -85,7 +85,7 @@ func (s *survey) narrowToTrained(useful func(node int32) bool) func(node int32) 
 	// The gradient of a linear node does not read that node's output, but bears its name.
 	named := map[int32]bool{}
 	for i := range s.nodes {
-		if node, found := s.module.Graph.Find(differentiated(s.nodes[i].Name)); found && s.isGradient(int32(i)) {
+		if node, found := s.module.Graph.Find(shapes.ForwardName(s.nodes[i].Name)); found {
 			named[node] = true
 		}
 	}

@@ -88,7 +88,7 @@ func (a *analysis) layerOfWeight(byName map[string]int, weight string) int {
 // layerOfGradient puts a gradient with the layer that it is of. The rest of a backward pass,
 // such as the loss and the optimizer, goes by its outermost scope.
 func (a *analysis) layerOfGradient(byName map[string]int, tree *scopeTree, name string) int {
-	if layer, found := byName[tree.layerOf(differentiated(name))]; found {
+	if layer, found := byName[tree.layerOf(shapes.ForwardName(name))]; found {
 		return layer
 	}
 	outermost, _, _ := strings.Cut(name, "/")

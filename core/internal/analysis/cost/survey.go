@@ -18,36 +18,8 @@ type survey struct {
 
 func newSurvey(module *program.Module) *survey {
 	s := &survey{module: module, nodes: module.Graph.Nodes}
-	s.hasGradients = slices.ContainsFunc(s.nodes, func(node program.Node) bool { return isGradient(node.Name) })
+	s.hasGradients = slices.ContainsFunc(s.nodes, func(node program.Node) bool { return shapes.IsGradient(node.Name) })
 	return s
-}
-
-// isGradient reports whether a node lies in one of the scopes that TensorFlow puts gradients in.
-func isGradient(path string) bool {
-	if !strings.Contains(path, "grad") {
-		return false
-	}
-	for {
-		scope, rest, inside := strings.Cut(path, "/")
-		if !inside {
-			return false
-		}
-		scope = shapes.WithoutCounter(scope)
-		// The gradient of a node "MatMul_1" is in "MatMul_1_grad", whatever scope is around that.
-		op, ofNode := strings.CutSuffix(scope, "_grad")
-		if scope == "gradients" || scope == "gradient_tape" || ofNode && program.IsOp(shapes.WithoutCounter(op)) {
-			return true
-		}
-		path = rest
-	}
-}
-
-// differentiated returns the name that a gradient's node has from the forward pass, if any.
-func differentiated(path string) string {
-	_, inside, _ := strings.Cut(path, "gradient")
-	_, forward, _ := strings.Cut(inside, "/")
-	forward, _, _ = strings.Cut(forward, "_grad/")
-	return forward
 }
 
 func hasAnyPrefix(text string, prefixes ...string) bool {
@@ -140,7 +112,7 @@ func (s *survey) filter(keep func(node int32) bool) []int32 {
 	return kept
 }
 
-func (s *survey) isGradient(node int32) bool { return isGradient(s.nodes[node].Name) }
+func (s *survey) isGradient(node int32) bool { return shapes.IsGradient(s.nodes[node].Name) }
 
 // taints returns the consumers that a part of training makes part of it too. Gradients add
 // empty lists to the inputs of a forward loop, to collect what they need, and those make none.

@@ -74,19 +74,3 @@ func readsVariable(op string) bool {
 	}
 	return false
 }
-
-// isGradient goes by the scopes in which tf.gradients and GradientTape put their ops.
-func isGradient(name string) bool {
-	return strings.Contains(name, "gradient_tape/") || strings.Contains(name, "gradients") && strings.Contains(name, "_grad/")
-}
-
-// forwardName returns the name that a gradient op's name holds, perhaps with more after it.
-func forwardName(name string) string {
-	if _, rest, found := strings.Cut(name, "gradient_tape/"); found {
-		return rest
-	}
-	_, name, _ = strings.Cut(name, "gradients")
-	_, name, _ = strings.Cut(name, "/")
-	name, _, _ = strings.Cut(name, "_grad/")
-	return name
-}

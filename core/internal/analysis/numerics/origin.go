@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/tensorlog"
 )
 
@@ -97,15 +98,15 @@ func (a *Analysis) origin(job *job) *onset {
 		return nil
 	}
 	first := a.root(job.onsets[0])
-	if !isGradient(first.Node) {
+	if !shapes.IsGradient(first.Node) {
 		return first
 	}
 	for _, o := range job.onsets {
-		if isGradient(o.Node) || o.hasGuiltyInput() || readsVariable(o.node.Op) || passesOn(o.node.Op) {
+		if shapes.IsGradient(o.Node) || o.hasGuiltyInput() || readsVariable(o.node.Op) || passesOn(o.node.Op) {
 			continue
 		}
 		// The gradient of a nested function or a loop is in a graph of its own, where only its name tells.
-		if strings.HasPrefix(forwardName(first.Node)+"/", o.Node+"/") || o.sharesCause(first, a) {
+		if strings.HasPrefix(shapes.ForwardName(first.Node)+"/", o.Node+"/") || o.sharesCause(first, a) {
 			return o
 		}
 	}
@@ -176,8 +177,8 @@ type Subject struct {
 
 func (a *Analysis) subject(sample *tensorlog.Sample, n *node, clock int64) Subject {
 	s := Subject{Sample: *sample, Op: n.Op, Place: a.locate(n, sample.Job, n.Name, clock)}
-	if s.Name, _ = tensorlog.FedName(n.Name); isGradient(n.Name) {
-		s.Forward = a.locate(&node{&tensorlog.Node{Graph: n.Graph}, n.batch}, sample.Job, forwardName(n.Name), clock)
+	if s.Name, _ = tensorlog.FedName(n.Name); shapes.IsGradient(n.Name) {
+		s.Forward = a.locate(&node{&tensorlog.Node{Graph: n.Graph}, n.batch}, sample.Job, shapes.ForwardName(n.Name), clock)
 	}
 	return s
 }
@@ -205,6 +206,6 @@ func (a *Analysis) Find(id tensorlog.JobID) *Finding {
 	if finding.OriginLost = a.blind() && (missed || !vouched); finding.OriginLost {
 		finding.Cause = Cause{"unknown: what led up to it is lost", "The warnings say what is missing, and how to keep it."}
 	}
-	finding.Provisional = isGradient(o.Node) || missed || passesOn(o.node.Op)
+	finding.Provisional = shapes.IsGradient(o.Node) || missed || passesOn(o.node.Op)
 	return finding
 }

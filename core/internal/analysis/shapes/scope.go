@@ -74,11 +74,3 @@ func callerPath(a *activation, name, function string) string {
 	}
 	return a.scope.path(folder + WithoutCounter(strings.TrimPrefix(function, "__inference_")) + leaf[len(stem):])
 }
-
-// WithoutCounter drops the "_1" or "_2" by which TensorFlow makes a name unique.
-func WithoutCounter(name string) string {
-	if stem := strings.TrimRight(name, "0123456789"); stem != name && len(stem) > 1 && stem[len(stem)-1] == '_' {
-		return stem[:len(stem)-1]
-	}
-	return name
-}
