@@ -170,19 +170,22 @@ func (s *Subject) facts() (facts []breakdown.Fact) {
 
 // exhibit shows an op with its inputs and its output.
 func (s *Subject) exhibit(title string, inputs []Reading) breakdown.Exhibit {
-	exhibit := breakdown.Exhibit{Title: title, Facts: s.facts(), Names: 2}
+	exhibit := breakdown.Exhibit{Title: title, Facts: s.facts(), Names: 3}
 	if s.Place != nil {
 		exhibit.Code = s.Place.Code
 	}
-	rows := [][]string{statsHeader("Tensor")}
+	var rows [][]string
+	add := func(role string, cells []string) { rows = append(rows, append([]string{role}, cells...)) }
+	add("", statsHeader("Tensor"))
 	for _, input := range inputs[:min(len(inputs), mostListed)] {
-		rows = append(rows, statsRow("in   "+usersName(input.Tensor), &input.Stats))
+		add("in", statsRow(usersName(input.Tensor), &input.Stats))
 	}
 	if more := len(inputs) - mostListed; more > 0 {
 		rows = append(rows, make([]string, len(rows[0])))
-		rows[len(rows)-1][0] = "(" + units.Plural(more, "more input") + ")"
+		rows[len(rows)-1][1] = "(" + units.Plural(more, "more input") + ")"
 	}
-	exhibit.Rows = withoutBlanks(append(rows, statsRow("out  "+usersName(s.Tensor), &s.Stats)))
+	add("out", statsRow(usersName(s.Tensor), &s.Stats))
+	exhibit.Rows = withoutBlanks(rows)
 	return exhibit
 }
 

@@ -183,3 +183,16 @@ func TestHistoryIsBoundedAndKeepsTheLatestStepsApart(t *testing.T) {
 		t.Errorf("%d spans, and the growth %q", len(spans), growth)
 	}
 }
+
+func TestAnEarlierJobIsShownWithAWarningUnlessItIsAskedFor(t *testing.T) {
+	a := analysisOf(nil, "x=Log")
+	report(a, 0, "x", nan)
+	a.Add(&tensorlog.Sample{Tensor: tensorlog.Tensor{Job: 2, Node: "x"}, Stats: tensorlog.NoStats()})
+	for wanted, warnings := range map[string][]string{
+		"": {"This is job 1, an earlier one. The latest, job 2, reported no NaN or Inf; see it with --job 2."}, "1": nil, "2": nil,
+	} {
+		if source, err := a.Source("name", "format", wanted); err != nil || !slices.Equal(source.Summary().Warnings, warnings) {
+			t.Errorf("for job %q got %+v and %v", wanted, source.Summary().Warnings, err)
+		}
+	}
+}

@@ -48,6 +48,9 @@ func (a *Analysis) Source(name, format, wantedJob string) (*Source, error) {
 		s.labels[t], taken[label] = label, true
 	}
 	s.summary = s.summarize()
+	if wantedJob == "" {
+		s.summary.Warnings = append(s.laterJobWarnings(), s.summary.Warnings...)
+	}
 	return s, nil
 }
 
@@ -137,6 +140,23 @@ func (s *Source) warnings(sum tally) (warnings []string) {
 		warnings = append(warnings, "CURT_HEALTH does not tell NaN from Inf, so a NaN that is made of an ignored Inf is ignored too. Dump again with FULL_HEALTH.")
 	}
 	return warnings
+}
+
+// laterJobWarnings is for one who fixed a job, and ran it again into the same folder.
+func (s *Source) laterJobWarnings() []string {
+	for _, latest := range slices.Backward(s.analysis.jobs) {
+		if latest == s.job {
+			break
+		} else if len(latest.tracks) == 0 {
+			continue
+		}
+		outcome := "also has NaN or Inf"
+		if len(latest.onsets) == 0 {
+			outcome = "reported no NaN or Inf"
+		}
+		return []string{fmt.Sprintf("This is %s, an earlier one. The latest, %s, %s; see it with --job %d.", JobLabel(s.job.Job), JobLabel(latest.Job), outcome, latest.ID)}
+	}
+	return nil
 }
 
 func (s *Source) notes(sum tally) (notes []string) {
