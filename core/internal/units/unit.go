@@ -84,6 +84,9 @@ func Plural[N int | int64](amount N, noun string) string {
 // Parse reads what Short and Full write, in any case, and decimal multiples of bytes such as 5MB.
 // A time needs its unit, unless it is zero. Fractions of u are dropped.
 func (u Unit) Parse(text string) (int64, error) {
+	if !groupsThousands(text) {
+		return 0, fmt.Errorf("%.40q has a comma that parts no thousands; write a fraction with a point", text)
+	}
 	compact := strings.NewReplacer(",", "", "_", "", " ", "", "µ", "u").Replace(strings.ToLower(text))
 	digits := strings.TrimRight(compact, "abcdefghijklmnopqrstuvwxyz")
 	size, known := u.sizeOf(compact[len(digits):])
@@ -99,6 +102,17 @@ func (u Unit) Parse(text string) (int64, error) {
 		}
 	}
 	return 0, fmt.Errorf("%.40q is not an amount such as %s", text, strings.ReplaceAll(u.Short(u.Multiples()[2].Size*3/2), " ", ""))
+}
+
+// groupsThousands tells 1,500 from 1,5, which would otherwise read as 15.
+func groupsThousands(text string) bool {
+	groups := strings.Split(text, ",")
+	for i, group := range groups[1:] {
+		if len(group)-len(strings.TrimLeft(group, "0123456789")) != 3 || strings.Contains(groups[i], ".") {
+			return false
+		}
+	}
+	return len(groups) == 1 || strings.Trim(groups[0], "+0 ") != ""
 }
 
 func (u Unit) sizeOf(suffix string) (size int64, known bool) {

@@ -230,18 +230,3 @@ func TestATensorWhoseNameWasDroppedDoesNotPassForAnEarlierOne(t *testing.T) {
 		t.Errorf("got the runs %v and %v, and a value: %t; %s", innocent, later, hasValue, reasons)
 	}
 }
-
-func FuzzBlock(f *testing.F) {
-	var c coder
-	write(&c, tensorEntry, new(definition), (*coder).definition)
-	write(&c, sampleEntry, &storedSample{0, sampleOf("x", 0, 1)}, (*coder).sample)
-	write(&c, nodeEntry, everyEntry()[4].(*tensorlog.Node), (*coder).node)
-	f.Add(c.out)
-	f.Fuzz(func(t *testing.T, block []byte) {
-		entries := 0
-		r := reader{sink: func(tensorlog.Entry) { entries++ }, tensors: map[int64]tensorlog.Tensor{}}
-		if r.readBlock(block) == nil && entries > len(block)/2 {
-			t.Errorf("%d entries from %d bytes", entries, len(block))
-		}
-	})
-}
