@@ -51,6 +51,9 @@ func (n *Node) Attr(name string) (found Attr) {
 	return found
 }
 
+// Size returns the bytes of the node's message, all of which a search for an attribute passes over.
+func (n *Node) Size() int { return len(n.message) }
+
 // InputNames yields the inputs as the file spells them.
 func (n *Node) InputNames() iter.Seq[string] {
 	return func(yield func(string) bool) {
