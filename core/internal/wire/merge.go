@@ -11,8 +11,7 @@ func (f *Fields) Merge(earlier []byte) []byte {
 
 // Merged is Find for a field that holds a message, and not a string or bytes.
 func Merged(message []byte, tag Tag) (payload []byte) {
-	var parser Parser
-	for fields := parser.Fields(message); fields.Next(); {
+	for fields := Checked(message); fields.Next(); {
 		if fields.Tag == tag {
 			payload = fields.Merge(payload)
 		}

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
 
@@ -50,7 +51,9 @@ func Open(path string) (*Bundle, error) {
 		return nil, err
 	}
 	bundle := &Bundle{Prefix: strings.TrimSuffix(index, indexSuffix), entries: map[string]entry{}}
-	if err := walkTable(file, bundle.add); err != nil {
+	if err := walkTable(file, bundle.add); wire.IsLimit(err) {
+		return nil, fmt.Errorf("%s: %w", index, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("the checkpoint index %s is truncated or damaged (%w); copy it again", index, err)
 	}
 	if bundle.shards <= 0 {

@@ -100,8 +100,11 @@ func readSmallFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxIndexBytes {
-		return nil, fmt.Errorf("%s is not a file of at most %d MiB", path, maxIndexBytes>>20)
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is no plain file", path)
+	}
+	if info.Size() > maxIndexBytes {
+		return nil, fmt.Errorf("%s: %w", path, indexTooLarge())
 	}
 	return os.ReadFile(path)
 }

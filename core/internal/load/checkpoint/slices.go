@@ -21,7 +21,7 @@ func (b *Bundle) readSlices(key string, whole entry) ([]byte, error) {
 		return nil, err
 	}
 	if size > maxTensorBytes {
-		return nil, fmt.Errorf("it is larger than %d GiB", maxTensorBytes>>30)
+		return nil, fmt.Errorf("it is larger than the limit of %d GiB; read it in TensorFlow", maxTensorBytes>>30)
 	}
 	parts, err := b.slicesOf(key, whole, size)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 
 	"tfprof/core/internal/recordlog"
+	"tfprof/core/internal/wire"
 )
 
 // The index is a sorted table in LevelDB's format: blocks of entries, a block that
@@ -67,9 +68,13 @@ func uvarints(data []byte, count int) (numbers [3]int, rest []byte, ok bool) {
 	return numbers, data, true
 }
 
+func indexTooLarge() error {
+	return wire.Limitf("it is larger than the limit of %d MiB for an index; save fewer variables in one checkpoint", maxIndexBytes>>20)
+}
+
 func (t *table) spend(bytes int) error {
 	if t.budget -= bytes; t.budget < 0 {
-		return fmt.Errorf("it unpacks to more than %d MiB", maxIndexBytes>>20)
+		return indexTooLarge()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"tfprof/core/internal/load/textproto"
+	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
 
@@ -74,7 +75,9 @@ func ReadFile(stream *Stream, expected Kind) (File, error) {
 		return File{}, fmt.Errorf("%s holds a %s, not a %s; give the files without flags, and they are told apart by content", path, kind, expected)
 	}
 	if isText {
-		if data, err = textproto.ToBinary(data, kind.message()); err != nil {
+		if data, err = textproto.ToBinary(data, kind.message()); wire.IsLimit(err) {
+			return File{}, fmt.Errorf("%s: %w", path, err)
+		} else if err != nil {
 			return File{}, fmt.Errorf("%s is not a valid %s in text format: %w", path, kind, err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"tfprof/core/internal/load/textproto"
+	"tfprof/core/internal/wire"
 )
 
 // MaxStreamBytes bounds what a pipe or a gzip file may yield, since neither tells its size first.
@@ -37,6 +38,7 @@ type Stream struct {
 
 	seekable io.ReadSeeker // Nil unless Size is known.
 	file     *os.File
+	packed   countingReader // What was read of a gzip file.
 }
 
 // Open opens anything but a folder. Like all errors of a Stream, its own do not name the path.
@@ -78,7 +80,8 @@ func withoutPath(err error) error {
 func (s *Stream) start(source io.Reader) error {
 	s.Reader = bufio.NewReaderSize(source, headBytes)
 	if magic, _ := s.Peek(2); string(magic) == "\x1f\x8b" { // An error shows again below.
-		unzipped, err := gzip.NewReader(s.Reader)
+		s.packed.Reader = s.Reader
+		unzipped, err := gzip.NewReader(&s.packed)
 		if err != nil {
 			s.Zipped = true
 			return s.unreadable(err)
@@ -98,7 +101,7 @@ func (s *Stream) start(source io.Reader) error {
 }
 
 func (s *Stream) unreadable(cause error) error {
-	if s.Zipped {
+	if s.Zipped && !wire.IsLimit(cause) {
 		return fmt.Errorf("the gzip file is truncated or damaged (%w); copy it again", withoutPath(cause))
 	}
 	return withoutPath(cause)
@@ -133,7 +136,7 @@ func (s *Stream) Skip(size, end int64) error {
 // ReadAll returns the content, of which nothing must have been read yet.
 func (s *Stream) ReadAll() ([]byte, error) {
 	if s.Size < 0 {
-		data, err := ReadStream(s.Reader)
+		data, err := ReadStream(s.ToHold())
 		if err != nil {
 			return nil, s.unreadable(err)
 		}
@@ -150,7 +153,7 @@ func (s *Stream) Seekable() (content io.ReaderAt, size int64, err error) {
 	if content, ok := s.seekable.(io.ReaderAt); ok {
 		return content, s.Size, nil
 	}
-	data, err := ReadStream(s.Reader)
+	data, err := ReadStream(s.ToHold())
 	if err != nil && (len(data) == 0 || !errors.Is(err, io.ErrUnexpectedEOF)) {
 		return nil, 0, s.unreadable(err)
 	}
@@ -168,7 +171,7 @@ func ReadStream(source io.Reader) ([]byte, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(buffered, MaxStreamBytes+1))
 	if int64(len(data)) > MaxStreamBytes {
-		return nil, fmt.Errorf("the input yields more than the limit of %d GiB; save it as a plain file first", MaxStreamBytes>>30)
+		return nil, wire.Limitf("the input yields more than the limit of %d GiB; save it as a plain file first", MaxStreamBytes>>30)
 	}
 	return data, err
 }

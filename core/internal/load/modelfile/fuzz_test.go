@@ -12,6 +12,7 @@ import (
 
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
 	"tfprof/core/internal/wire/wiretest"
 	"tfprof/proto/tfpb"
 )
@@ -79,7 +80,7 @@ func FuzzModel(f *testing.F) {
 			loaded, err = slimAndDecode(format, data)
 			sniffed, _ = Parse(data)
 		})
-		if !wiretest.Decode(data, message) || wiretest.HasGroup(data, message) || strings.Contains(fmt.Sprint(err), "dimensions") {
+		if !wiretest.Decode(data, message) || wiretest.HasGroup(data, message) || wire.IsLimit(err) {
 			return
 		}
 		want, wantErr := decode(format, wiretest.Encode(message))
@@ -95,7 +96,8 @@ func FuzzModel(f *testing.F) {
 		}
 		if seed%8 == 0 { // Text is slow.
 			text, _ := prototext.Marshal(message)
-			fromText, err := readText(format, strings.NewReader(string(text)), maxKeptBytes)
+			stream, _ := input.FromBytes("", text)
+			fromText, err := readText(format, stream, maxKeptBytes)
 			if err != nil {
 				t.Fatalf("%v, for %s", err, text)
 			}

@@ -159,13 +159,17 @@ func readGraph(stream *input.Stream) (*program.Program, error) {
 	return decodeOrExplain(format, message)
 }
 
-func readText(format program.Format, in io.Reader, limit int64) (*program.Program, error) {
-	text, err := io.ReadAll(io.LimitReader(in, limit+1))
+func readText(format program.Format, stream *input.Stream, limit int64) (*program.Program, error) {
+	tooLarge := fmt.Errorf("this text %s is larger than the limit of %d MiB; write it in binary form", format, limit>>20)
+	if stream.Size > limit {
+		return nil, tooLarge
+	}
+	text, err := io.ReadAll(io.LimitReader(stream.ToHold(), limit+1))
 	if err != nil {
 		return nil, damaged(format, err)
 	}
 	if int64(len(text)) > limit {
-		return nil, fmt.Errorf("this text %s is larger than %d MiB; write it in binary form", format, limit>>20)
+		return nil, tooLarge
 	}
 	var empty proto.Message = &tfpb.GraphDef{}
 	switch format {

@@ -3,7 +3,6 @@ package modelfile
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
 	"tfprof/core/internal/load/input"
@@ -168,7 +167,7 @@ func (s *slimmer) copyPayload(tag wire.Tag, inside place, size int64) error {
 
 func (s *slimmer) copyBytes(size int64) error {
 	if int64(len(s.out))+size > s.limit {
-		return fmt.Errorf("without its weights it is still larger than %d MiB", s.limit>>20)
+		return wire.Limitf("without its weights the model is still larger than the limit of %d MiB; export a part of it", s.limit>>20)
 	}
 	s.at += size
 	for size > 0 {

@@ -96,5 +96,8 @@ func textFormat(field string) (program.Format, bool) {
 }
 
 func damaged(format program.Format, cause error) error {
+	if wire.IsLimit(cause) {
+		return cause
+	}
 	return fmt.Errorf("this %s is truncated or damaged (%w); write or copy it again", format, cause)
 }

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
+
+	"tfprof/core/internal/wire"
 )
 
 // MaxNesting is how deep messages may lie inside each other.
@@ -54,6 +56,9 @@ func unmarshal(data []byte, message proto.Message, skipUnknown bool) error {
 	}
 	options := prototext.UnmarshalOptions{RecursionLimit: MaxNesting, DiscardUnknown: skipUnknown}
 	if err := options.Unmarshal(text, message); err != nil {
+		if strings.HasSuffix(err.Error(), "exceeded maximum recursion depth") { // The library exports no error for it.
+			return wire.Limitf("the text is nested deeper than the limit of %d messages; write it in binary form", MaxNesting)
+		}
 		// The library varies the space after its prefix on purpose.
 		return errors.New(strings.TrimLeft(strings.TrimPrefix(err.Error(), "proto:"), " \u00a0"))
 	}

@@ -14,6 +14,7 @@ import (
 	"tfprof/core/internal/load/tfdbg"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/model/tensorlog"
+	"tfprof/core/internal/wire"
 	"tfprof/core/internal/wire/wiretest"
 	"tfprof/proto/tfpb"
 )
@@ -76,7 +77,7 @@ func FuzzMessages(f *testing.F) {
 
 // mustAgree reports whether the generated code takes the data, in which case a walker must too, within its limits.
 func mustAgree(t *testing.T, data []byte, message proto.Message, err error) bool {
-	if !wiretest.Decode(data, message) || strings.Contains(fmt.Sprint(err), "dimensions") {
+	if !wiretest.Decode(data, message) || wire.IsLimit(err) {
 		return false
 	}
 	if err != nil {

@@ -54,6 +54,7 @@ func (h *hostReader) outlinePlane(at extent) *planeReader {
 	}
 	p.Hardware = hardwareOf(p.Name)
 	p.statNames, p.metadata = newIDMap[statName](len(parts[planeStatMetadata])), newIDMap[metadata](len(parts[planeEventMetadata]))
+	p.Kinds = make([]trace.Kind, 0, len(parts[planeEventMetadata]))
 	p.each(parts[planeStatMetadata], p.readStatName)
 	p.each(parts[planeEventMetadata], p.readMetadata)
 	for _, id := range slices.Sorted(maps.Keys(p.ownModules)) { // A map's entries lie in any order.

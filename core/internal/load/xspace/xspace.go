@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/trace"
 	"tfprof/core/internal/units"
 )
@@ -44,36 +45,45 @@ type hostReader struct {
 	remarks  []string
 	// epochNanos is when the capture began, and clockNanos what the file's clock read then.
 	epochNanos, clockNanos int64
-	losses                 struct{ events, names, modules int }
+	losses                 struct{ planes, events, names, modules int }
 }
 
 // Read reads the files of one capture. It reads what it can of a damaged one, and warns of the rest.
 func Read(sources []Source, options Options) *trace.Trace {
 	readers := make([]*hostReader, len(sources))
-	firstNanos := int64(math.MaxInt64)
-	for i, source := range sources {
-		if readers[i] = outlineHost(source, options); readers[i].epochNanos > 0 {
-			firstNanos = min(firstNanos, readers[i].epochNanos)
-		}
-	}
-	loaded, taken := &trace.Trace{}, map[string]bool{}
+	parallel.Each(len(sources), func(i int) { readers[i] = outlineHost(sources[i], options) })
+	loaded := &trace.Trace{Hosts: make([]*trace.Host, len(sources))}
+	loaded.Notes = align(readers)
+	parallel.Each(len(sources), func(i int) { loaded.Hosts[i] = readers[i].read() })
+	taken := map[string]bool{}
 	for i, h := range readers {
-		lateNanos := h.epochNanos - firstNanos
-		if h.epochNanos == 0 || lateNanos > maxNanos/2 {
-			if lateNanos = 0; len(readers) > 1 && len(h.planes) > 0 {
-				loaded.Notes = append(loaded.Notes, h.source.Name+" shares no start time with the other hosts, so its times are not aligned with theirs.")
-			}
-		}
-		host := h.read(h.clockNanos - lateNanos)
+		host := loaded.Hosts[i]
 		if taken[host.Name] {
 			host.Name = fmt.Sprintf("%s#%d", host.Name, i+1)
 		}
 		taken[host.Name] = true
-		loaded.Hosts, loaded.Warnings = append(loaded.Hosts, host), append(loaded.Warnings, h.warnings()...)
-		loaded.Incomplete = loaded.Incomplete || h.file.fault != nil || h.source.Size == 0
-		readers[i] = nil
+		loaded.Warnings = append(loaded.Warnings, h.warnings()...)
+		loaded.Incomplete = loaded.Incomplete || h.file.fault != nil || h.source.Size == 0 || h.losses.planes > 0
 	}
 	return loaded
+}
+
+// align sets each clock back to the start of the first host.
+func align(readers []*hostReader) (notes []string) {
+	firstNanos := int64(math.MaxInt64)
+	for _, h := range readers {
+		if h.epochNanos > 0 {
+			firstNanos = min(firstNanos, h.epochNanos)
+		}
+	}
+	for _, h := range readers {
+		if lateNanos := h.epochNanos - firstNanos; h.epochNanos > 0 && lateNanos <= maxNanos/2 {
+			h.clockNanos -= lateNanos
+		} else if len(readers) > 1 && len(h.planes) > 0 {
+			notes = append(notes, h.source.Name+" shares no start time with the other hosts, so its times are not aligned with theirs.")
+		}
+	}
+	return notes
 }
 
 func outlineHost(source Source, options Options) *hostReader {
@@ -85,7 +95,7 @@ func outlineHost(source Source, options Options) *hostReader {
 		switch field.tag {
 		case spacePlane:
 			if len(h.planes) == maxPlanes {
-				h.file.fail(fmt.Errorf("passes the limit of %d planes", maxPlanes), field.start)
+				h.losses.planes++
 				continue
 			}
 			h.planes = append(h.planes, h.outlinePlane(field.extent))
@@ -112,18 +122,19 @@ func (h *hostReader) findClock() {
 	}
 }
 
-func (h *hostReader) read(zeroNanos int64) *trace.Host {
+func (h *hostReader) read() *trace.Host {
 	host := &trace.Host{Name: HostOf(h.source.Name)}
 	if !strings.Contains(h.source.Name, Suffix) {
 		host.Name = cmp.Or(h.hostname, host.Name)
 	}
 	for _, plane := range h.planes {
-		plane.readLines(zeroNanos)
+		plane.readLines(h.clockNanos)
 		h.explainHLO(plane.Plane)
 		if len(plane.Lines) > 0 || plane.Hardware != trace.CPU {
 			host.Planes = append(host.Planes, plane.Plane)
 		}
 	}
+	h.planes, h.modules, h.file.window = nil, modules{}, nil // Other hosts may take long yet.
 	return host
 }
 
@@ -141,6 +152,9 @@ func (h *hostReader) warnings() (warnings []string) {
 	}
 	if h.file.fault != nil {
 		warn(" %v, so this is only what could be read of a truncated or corrupt trace; copy or capture it again.", h.file.fault)
+	}
+	if h.losses.planes > 0 {
+		warn(" passes the limit of %d planes, so the later ones are left out; capture fewer devices at once.", maxPlanes)
 	}
 	if h.losses.names > 0 {
 		warn(" lacks the names of %s, which a plane stores after its events; they count as no op and no step.", units.Plural(h.losses.names, "event type"))

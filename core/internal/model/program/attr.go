@@ -7,13 +7,10 @@ import "tfprof/core/internal/wire"
 type Attr []byte
 
 // value returns the member that is set. Faults were found when the node was decoded.
-func (a Attr) value() wire.Oneof {
-	var parser wire.Parser
-	return a.read(&parser)
-}
+func (a Attr) value() wire.Oneof { return readAttr(wire.Checked(a)) }
 
-func (a Attr) read(parser *wire.Parser) (value wire.Oneof) {
-	for f := parser.Fields(a); f.Next(); {
+func readAttr(f wire.Fields) (value wire.Oneof) {
+	for f.Next() {
 		switch f.Tag {
 		case attrText, attrInt, attrFloat, attrBool, attrType, attrPlaceholder:
 			value.Set(&f)
@@ -64,10 +61,7 @@ func (a Attr) Shape() Shape {
 	return nil
 }
 
-func checkedShape(message []byte) Shape {
-	var parser wire.Parser
-	return DecodeShape(parser.Fields(message))
-}
+func checkedShape(message []byte) Shape { return DecodeShape(wire.Checked(message)) }
 
 // Function returns the name of the function that the attribute refers to.
 func (a Attr) Function() string { return nameIn(a.value().Of(attrFunc)) }
@@ -84,8 +78,7 @@ func (a Attr) list() []byte { return a.value().Of(AttrList) }
 
 func numbersOf[T any](a Attr, packed wire.Tag, convert func(int64) T) []T {
 	var items []T
-	var parser wire.Parser
-	for f := parser.Fields(a.list()); f.Next(); {
+	for f := wire.Checked(a.list()); f.Next(); {
 		if f.Tag == packed || f.Tag == packed.Unpacked() {
 			for number := range f.Ints() {
 				items = append(items, convert(number))
@@ -115,7 +108,7 @@ func (a Attr) Shapes() []Shape { return payloadsOf(a.list(), AttrShape, checkedS
 // checkAttr finds the faults in a value, so that the getters need not report any.
 func checkAttr(parser *wire.Parser, value []byte) {
 	var room [8]int64
-	switch member := Attr(value).read(parser); member.Tag {
+	switch member := readAttr(parser.Fields(value)); member.Tag {
 	case AttrShape:
 		walkShape(parser.Fields(member.Payload), room[:0])
 	case AttrTensor:

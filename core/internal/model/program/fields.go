@@ -95,8 +95,7 @@ func textEntry(entry wire.Fields) (key, value string) {
 // payloadsOf converts each field with a Len tag, in a message known to be valid.
 func payloadsOf[T any](message []byte, tag wire.Tag, convert func([]byte) T) []T {
 	var items []T
-	var parser wire.Parser
-	for f := parser.Fields(message); f.Next(); {
+	for f := wire.Checked(message); f.Next(); {
 		if f.Tag == tag {
 			items = append(items, convert(f.Bytes()))
 		}

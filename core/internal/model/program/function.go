@@ -55,7 +55,9 @@ func (fn *Function) Body() (*Body, error) {
 	fn.once.Do(func() {
 		var parser wire.Parser
 		fn.body = fn.decode(&parser)
-		if err := parser.Err(); err != nil {
+		if err := parser.Err(); wire.IsLimit(err) {
+			fn.body, fn.err = nil, fmt.Errorf("function %q: %w", fn.Name, err)
+		} else if err != nil {
 			fn.body, fn.err = nil, fmt.Errorf("function %q is damaged: %w", fn.Name, err)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/model/program/graphtest"
+	"tfprof/core/internal/wire"
 	"tfprof/core/internal/wire/wiretest"
 	"tfprof/proto/tfpb"
 )
@@ -63,7 +64,8 @@ func FuzzGraph(f *testing.F) {
 			}
 		})
 		var def tfpb.GraphDef
-		if !wiretest.Decode(data, &def) || isRankError(err) {
+		// A limit holds even for a field that a later one replaces, which the generated code does not show.
+		if !wiretest.Decode(data, &def) || wire.IsLimit(err) {
 			return
 		}
 		if isWhole := linksUp(def.Node); (err == nil) != isWhole {
@@ -90,9 +92,6 @@ func FuzzGraph(f *testing.F) {
 		compareFunctions(t, functions, &def)
 	})
 }
-
-// The limit holds even for a shape that a later field replaces, which the generated code does not show.
-func isRankError(err error) bool { return err != nil && strings.Contains(err.Error(), "dimensions") }
 
 // edgeOf gives the node -1 for an input that names nothing.
 func edgeOf(nodes []*tfpb.NodeDef, input string) program.Edge {
@@ -232,7 +231,7 @@ func compareFunctions(t *testing.T, functions map[string]*program.Function, grap
 	for name, def := range defs {
 		body, err := functions[name].Body()
 		want, wantErr := plain[name].Body()
-		if isRankError(err) {
+		if wire.IsLimit(err) {
 			continue
 		}
 		if wiretest.Same(t, "a function's fault", fmt.Sprint(err), fmt.Sprint(wantErr)); err != nil {

@@ -76,7 +76,7 @@ func DecodeGraph(message []byte) (*Graph, map[string]*Function, error) {
 
 func appendNode(nodes [][]byte, f *wire.Fields) [][]byte {
 	if len(nodes) == MaxNodes {
-		f.Fail(fmt.Errorf("a graph has more than %d nodes", MaxNodes))
+		f.Fail(wire.Limitf("a graph has more than the limit of %d nodes; export a part of the model", MaxNodes))
 		return nodes
 	}
 	return append(nodes, f.Bytes())

@@ -40,8 +40,7 @@ func (n *Node) Attr(name string) (found Attr) {
 	if name == "" {
 		return nil
 	}
-	var parser wire.Parser
-	for f := parser.Fields(n.message); f.Next(); {
+	for f := wire.Checked(n.message); f.Next(); {
 		if f.Tag == NodeAttr {
 			if key, value := MapEntry(f.Message()); key == name {
 				found = value
@@ -57,8 +56,7 @@ func (n *Node) Size() int { return len(n.message) }
 // InputNames yields the inputs as the file spells them.
 func (n *Node) InputNames() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		var parser wire.Parser
-		for f := parser.Fields(n.message); f.Next(); {
+		for f := wire.Checked(n.message); f.Next(); {
 			if f.Tag == NodeInput && !yield(wire.Borrow(f.Bytes())) {
 				return
 			}

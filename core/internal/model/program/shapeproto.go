@@ -1,8 +1,6 @@
 package program
 
 import (
-	"fmt"
-
 	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
@@ -55,4 +53,6 @@ func ShapeOf(message *tfpb.TensorShapeProto) (Shape, error) {
 	return shape, nil
 }
 
-func tooManyDims() error { return fmt.Errorf("a shape has more than %d dimensions", MaxRank) }
+func tooManyDims() error {
+	return wire.Limitf("a shape has more than the limit of %d dimensions; check what wrote the file", MaxRank)
+}
