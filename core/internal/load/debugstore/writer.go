@@ -3,13 +3,13 @@ package debugstore
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"tfprof/core/internal/model/tensorlog"
@@ -27,7 +27,7 @@ const (
 // it cannot store it counts as a loss, and tells. Call Flush now and then.
 type Writer struct {
 	folder string
-	lock   *os.File
+	lock   io.Closer
 	budget budget
 	// tell gets each reason of a loss once.
 	tell func(reason string)
@@ -63,15 +63,10 @@ func Create(folder string, budgetBytes int64, earlier tensorlog.Sink, tell func(
 }
 
 func (w *Writer) open(budgetBytes int64, earlier tensorlog.Sink) (err error) {
-	if err = os.MkdirAll(w.folder, 0o777); err != nil {
-		return err
-	}
-	if w.lock, err = os.Open(w.folder); err != nil {
-		return err
-	}
-	// Any other error means a file system without locks.
-	if errors.Is(syscall.Flock(int(w.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	if w.lock, err = recordlog.LockFolder(w.folder); errors.Is(err, recordlog.ErrLocked) {
 		return fmt.Errorf("another listener writes to %s; choose another folder", w.folder)
+	} else if err != nil {
+		return err
 	}
 	if err = replay(w.folder, earlier); err != nil {
 		return err

@@ -3,9 +3,9 @@ package tapfolder
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
-	"syscall"
 
 	"google.golang.org/protobuf/proto"
 
@@ -28,7 +28,7 @@ type Writer struct {
 	folder   string
 	maxBytes int64
 	header   *tfpb.TapHeader
-	lock     *os.File
+	lock     io.Closer
 	older    []file
 	current  file
 	// log is nil after a failure, and the next record then starts a new file.
@@ -38,8 +38,10 @@ type Writer struct {
 // Create starts a new file after those that the folder holds. It fills in the header's
 // format, version and number.
 func Create(folder string, maxBytes int64, header *tfpb.TapHeader) (*Writer, error) {
-	lock, err := lockFolder(folder)
-	if err != nil {
+	lock, err := recordlog.LockFolder(folder)
+	if errors.Is(err, recordlog.ErrLocked) {
+		return nil, fmt.Errorf("another tap is writing to %s; give each tap a folder of its own", folder)
+	} else if err != nil {
 		return nil, err
 	}
 	w := &Writer{folder: folder, maxBytes: maxBytes, header: header, lock: lock}
@@ -55,22 +57,6 @@ func Create(folder string, maxBytes int64, header *tfpb.TapHeader) (*Writer, err
 		return nil, err
 	}
 	return w, nil
-}
-
-// lockFolder takes a lock that a kill releases. A file system without locks goes without.
-func lockFolder(folder string) (*os.File, error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
-	}
-	lock, err := os.Open(folder)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		lock.Close()
-		return nil, fmt.Errorf("another tap is writing to %s; give each tap a folder of its own", folder)
-	}
-	return lock, nil
 }
 
 // Append adds a record, which readers see after Flush.

@@ -119,7 +119,7 @@ func (d disk) runIn(folder string) Run {
 
 // list sorts by name. What cannot be listed holds no run.
 func (d disk) list(folder string) []fs.DirEntry {
-	opened, err := d.open(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0) // A link may lead to a pipe, which would block.
+	opened, err := d.open(folder, os.O_RDONLY|syscall.O_NONBLOCK, 0) // A link may lead to a pipe, which would block.
 	if err != nil {
 		return nil
 	}
