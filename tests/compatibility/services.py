@@ -1,0 +1,143 @@
+"""The routes and gRPC methods that the servers answer, and the JSON of their clients."""
+
+import json
+import re
+import shutil
+import tempfile
+import threading
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+
+from compatibility import ROOT, words_of
+from compatibility.command import run
+from compatibility.reports import GPU, columns_of, keys_of
+from processes import PATIENCE_SECONDS, Processes
+from tfprof import profiler
+
+DIRECT = [("grpc.enable_http_proxy", 0)]
+
+
+def field(number, content):
+    """A short string or message on protobuf's wire."""
+    content = content.encode() if isinstance(content, str) else content
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+def call(address, method, request=b""):
+    with grpc.insecure_channel(address, DIRECT) as channel:
+        replies = channel.stream_stream(method)(iter([request]), timeout=PATIENCE_SECONDS)
+        try:
+            return grpc.StatusCode.OK, b"".join(replies)
+        except grpc.RpcError as error:
+            return error.code(), b""
+
+
+def methods_of(owner, address, listed):
+    methods = words_of(listed, owner)
+    for schema in (ROOT / "proto").glob("*.proto"):
+        for service, body in re.findall(r"^service (\w+) (.*?)^}", schema.read_text(), re.S | re.M):
+            methods.update(
+                f"/tensorflow.{service}/{name}" for name in re.findall(r"rpc (\w+)", body)
+            )
+    for method in methods:
+        status, _ = call(address, method)
+        assert status != grpc.StatusCode.UNAVAILABLE
+        if status != grpc.StatusCode.UNIMPLEMENTED:
+            yield owner, method
+
+
+def routes_of(address, listed):
+    routes = words_of(listed, "serve GET")
+    for source in (ROOT / "core/internal/service").glob("*/*.go"):
+        routes.update(re.findall(r'Handle\w*\("GET (/[\w/]*)', source.read_text()))
+    fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+
+    def status(route):
+        try:
+            with fetch(f"http://{address}{route}", timeout=PATIENCE_SECONDS) as response:
+                return response.status
+        except urllib.error.HTTPError as error:
+            return error.code
+
+    routes.update(["/report?session=run", "/report?session=run&host=gpu"])
+    # A parameter that is no longer read would get an answer whatever it names.
+    for route in routes:
+        if status(route) == 200 and ("?" not in route or status(route + "x") == 404):
+            yield "serve GET", route
+
+
+def tools_of(address, listed):
+    owner = "serve GetSessionToolData"
+    _, sessions = call(address, "/tensorflow.ProfileAnalysis/EnumSessions")
+    for tool in words_of(listed, owner) | set(re.findall("[a-z_]{4,}", sessions.decode("latin1"))):
+        request = field(2, "run") + field(3, tool)
+        if call(address, "/tensorflow.ProfileAnalysis/GetSessionToolData", request)[1]:
+            yield owner, tool
+
+
+def document_of(command, *arguments):
+    text = run(*command.split(), *arguments, "--json")
+    return keys_of(command, json.JSONDecoder().raw_decode(text, text.index("{"))[0])
+
+
+def worker_status_names():
+    """Asks a stand-in for a task with one device."""
+    status = field(1, field(1, "/job:worker/replica:0/task:0/device:CPU:0"))
+    methods = {"GetStatus": grpc.unary_unary_rpc_method_handler(lambda *_: status)}
+    service = grpc.method_handlers_generic_handler("tensorflow.WorkerService", methods)
+    with ThreadPoolExecutor(1) as pool:
+        worker = grpc.server(pool, [service])
+        address = f"127.0.0.1:{worker.add_insecure_port('127.0.0.1:0')}"
+        worker.start()
+        try:
+            names = set(document_of("worker status", address))
+            return names | set(
+                columns_of("worker status", run("worker", "status", address, "--csv"))
+            )
+        finally:
+            worker.stop(0).wait()
+
+
+def job_names(folder, listed):
+    server, done = profiler.start_server(0), threading.Event()
+
+    def train():
+        while not done.is_set():
+            with profiler.Trace("train", step_num=0, _r=1):
+                done.wait(0.005)
+
+    job = threading.Thread(target=train)
+    job.start()
+    try:
+        return {
+            *methods_of("start_server", server.address, listed),
+            *document_of("capture", server.address, "--duration=50ms", "--logdir", folder),
+            *document_of("monitor", server.address, "--duration=50ms"),
+        }
+    finally:
+        done.set()
+        job.join()
+        server.stop()
+
+
+def service_names(listed):
+    with Processes() as processes:
+        folder = Path(processes.enter_context(tempfile.TemporaryDirectory()))
+        session = folder / "logs/plugins/profile/run"
+        session.mkdir(parents=True)
+        shutil.copy(GPU, session / "gpu.xplane.pb")
+        serve = processes.server("serve", "--logdir", folder / "logs").address
+        listener = processes.server("debug", "--out", folder / "debug").address
+        return {
+            *methods_of("serve", serve, listed),
+            *routes_of(serve, listed),
+            *tools_of(serve, listed),
+            *methods_of("debug", listener, listed),
+            *job_names(folder / "captures", listed),
+            *worker_status_names(),
+            *document_of("tap place", "localhost:2222,localhost:2223"),
+        }

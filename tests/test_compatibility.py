@@ -1,0 +1,35 @@
+"""No released name goes away, and what a release stored still opens. See docs/compatibility.md."""
+
+import os
+
+import pytest
+
+from compatibility import FOLDER, parse, write_out
+from compatibility.command import command_names
+from compatibility.libraries import c_names, go_names, python_names
+from compatibility.reports import report_names
+from compatibility.services import service_names
+
+LISTERS = {
+    "c": c_names,
+    "python": python_names,
+    "go": go_names,
+    "command": command_names,
+    "reports": report_names,
+    "services": service_names,
+}
+
+
+@pytest.mark.parametrize("part", LISTERS)
+def test_names(part):
+    path = FOLDER / "names" / f"{part}.txt"
+    listed = parse(path.read_text())
+    found = set(LISTERS[part](listed))
+    if gone := listed - found:
+        pytest.fail(f"Programs may use these, so bring them back:\n{write_out(gone)}", False)
+    if os.environ.get("TFPROF_ADD_NAMES"):
+        path.write_text(write_out(listed | found))
+    elif new := found - listed:
+        pytest.fail(
+            f"To promise these, run again with TFPROF_ADD_NAMES=1:\n{write_out(new)}", False
+        )
