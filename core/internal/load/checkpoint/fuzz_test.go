@@ -38,7 +38,7 @@ func FuzzCheckpoint(f *testing.F) {
 		f.Add(snappy.Encode(nil, block), values, uint8(aSnappyBlock))
 		f.Add(index, values, uint8(aWholeFile))
 	}
-	f.Add([]byte("\xff\xff\xff\x7f\x00a"), []byte{}, uint8(aSnappyBlock))
+	f.Add([]byte("\xff\xff\xff\x3f\x00a"), []byte{}, uint8(aSnappyBlock))
 	f.Add([]byte("\x00\x00\x02\x08\x01\x00\x01\x02a\x08\x01\x01\x00\x02\x08\x01"+noRestarts), []byte{}, uint8(aRawBlock)) // A key twice.
 	f.Add([]byte("model_checkpoint_path: \"a\"\n"), []byte{}, uint8(aWholeFile))
 	f.Add([]byte{2, 3, 0, 2, 0, 1, 0, 2, 1, 2}, []byte("abcdef"), uint8(aPlanOfSlices))
