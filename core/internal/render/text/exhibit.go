@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,11 +77,12 @@ func (p *page) rows(rows [][]string, names int) {
 	}
 	columns := make(grid, len(rows[0]))
 	for c := range columns {
-		columns[c] = &column{right: c >= names, elastic: c == 0}
+		columns[c] = &column{right: c >= names}
 		columns[c].add(bold, rows[0][c])
 		for _, row := range rows[1:] {
 			columns[c].add(plain, row[c])
 		}
 	}
+	slices.MaxFunc(columns[:max(min(names, len(columns)), 1)], func(a, b *column) int { return a.width - b.width }).elastic = true
 	p.grid(indent, columns)
 }

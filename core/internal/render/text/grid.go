@@ -31,7 +31,7 @@ const (
 	// Names are shortened to this before any column is dropped.
 	fairNameWidth  = 32
 	leastNameWidth = 12
-	// One very long name overflows its line rather than widening all of them.
+	// One very long name gets a line of its own rather than widening all of them.
 	mostColumnWidth = 120
 )
 
@@ -78,14 +78,20 @@ func (p *page) grid(margin string, columns grid) {
 	}
 	for line := range columns[0].cells {
 		p.paint(plain, margin)
-		for _, column := range columns {
-			p.cell(column, column.cells[line])
+		used := len(margin)
+		for i, c := range columns {
+			fits := p.cell(c, c.cells[line])
+			used += c.width + columnGap
+			if !fits && slices.ContainsFunc(columns[i+1:], func(later *column) bool { return later.cells[line].text != "" }) && c.elastic {
+				p.endLine()
+				p.pad(used)
+			}
 		}
 		p.endLine()
 	}
 }
 
-func (p *page) cell(column *column, cell cell) {
+func (p *page) cell(column *column, cell cell) (fits bool) {
 	if column.elastic && p.Width > 0 {
 		cell.text = shorten(cell.text, column.width, column.prose)
 	}
@@ -96,4 +102,5 @@ func (p *page) cell(column *column, cell cell) {
 	}
 	p.paint(cell.ink, cell.text)
 	p.pad(padding + columnGap)
+	return widthOf(cell.text) <= column.width
 }

@@ -8,8 +8,11 @@ import (
 	"tfprof/core/internal/units"
 )
 
-// How many warnings or notes fit on the first screen.
-const mostSentences = 8
+// What fits on the first screen: how many warnings or notes, and how much of a name. JSON and top have the rest.
+const (
+	mostSentences      = 8
+	mostHighlightWidth = 64
+)
 
 // Summary returns the first screen about an input. The function spell writes a hint
 // as the user would type it; where it is nil, hints are left out.
@@ -79,6 +82,9 @@ func (p *page) highlight(ranking *breakdown.Ranking) {
 	costly.Shown = slices.DeleteFunc(slices.Clone(ranking.Shown), func(row breakdown.Row) bool {
 		return !slices.ContainsFunc(ranking.Table.Ranking, func(metric int) bool { return row.Values[metric].Amount > 0 })
 	})
+	for i := range costly.Shown {
+		costly.Shown[i].Name = shorten(costly.Shown[i].Name, mostHighlightWidth, false)
+	}
 	if len(costly.Shown) > 0 {
 		p.gap()
 		p.grid(indent, rankingGrid(&costly, costly.Shown))

@@ -68,3 +68,16 @@ func TestNamesKeepTheirEndAndProseItsStart(t *testing.T) {
 		t.Errorf("got %q and %q", name, prose)
 	}
 }
+
+func TestAVeryLongNameInAPipeIsWholeAndKeepsItsFiguresAligned(t *testing.T) {
+	long := strings.Repeat("scope/", mostColumnWidth)
+	ranking := rankingOf([]string{"short", long})
+	ranking.Shown[1].Cells[0] = "Conv"
+	lines := strings.Split(string(Top(ranking, Style{})), "\n")
+	if lines[2] != long || strings.Index(lines[3], "4.00 KiB") != strings.Index(lines[1], "4.00 KiB") {
+		t.Errorf("top has\n%s", strings.Join(lines, "\n"))
+	}
+	if summary := string(Summary(&breakdown.Summary{}, []*breakdown.Ranking{ranking}, nil, Style{})); strings.Contains(summary, long[:2*mostHighlightWidth]) {
+		t.Errorf("the first screen has\n%s", summary)
+	}
+}
