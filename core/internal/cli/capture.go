@@ -19,6 +19,13 @@ import (
 	"tfprof/core/internal/units"
 )
 
+const captureHelp = `ADDR is the HOST:PORT of a profiler server, which a job starts with one of:
+  tf.profiler.experimental.server.start(6009)
+  jax.profiler.start_server(6009)
+  tfprof.profiler.start_server(6009)
+All hosts start at one time, and the capture succeeds if any gives a trace.
+Ctrl-C ends it early and keeps it.`
+
 type captureCommand struct {
 	options profiler.Options
 	logdir  string
@@ -29,24 +36,24 @@ func newCaptureCommand() *cobra.Command {
 	const short = "Record a trace of running TensorFlow, JAX or tfprof jobs"
 	c := &captureCommand{options: profiler.Options{Levels: new(profiler.DefaultLevels())}}
 	command := &cobra.Command{
-		Use:   "capture ADDR[,ADDR...]",
-		Short: short,
-		Long: short + ".\n\nADDR is the HOST:PORT of a job's profiler server. All hosts start at one time, and the\n" +
-			"capture succeeds if any gives a trace. Ctrl-C ends it early and keeps it.",
-		Example:           "  tfprof capture localhost:6009\n  tfprof capture w0:6009,w1:6009 --duration 5s --logdir logs",
+		Use:               "capture ADDR[,ADDR...]",
+		Short:             short,
+		Long:              short + ".\n\n" + captureHelp,
+		Example:           examples("capture localhost:6009 --logdir logs", "capture w0:6009,w1:6009 --duration 5s --logdir logs"),
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              running(c.run),
 	}
 	flags := command.Flags()
 	addDuration(flags, &c.options.Duration, "duration", 2*time.Second, "how long to record")
-	flags.StringVar(&c.logdir, "logdir", ".", "save under DIR/plugins/profile, where TensorBoard and XProf look")
+	flags.StringVarP(&c.logdir, "logdir", "o", ".", "save under `DIR`/plugins/profile, where TensorBoard and XProf look")
+	addAlias(flags, "out", "logdir")
 	addDuration(flags, &c.options.Delay, "delay", 0, "how long to wait first")
-	flags.IntVar(&c.options.Attempts, "attempts", 3, "how often to try while no host gives a trace")
+	flags.IntVar(&c.options.Attempts, "attempts", 3, "try `N` times while no host gives a trace")
 	levels := c.options.Levels
-	flags.Uint32Var(&levels.Host, "host-tracer-level", levels.Host, "1 annotations, 2 also costly ops, 3 all ops; 0 is off")
-	flags.Uint32Var(&levels.Device, "device-tracer-level", levels.Device, "1 records GPUs and TPUs; 0 is off")
-	flags.Uint32Var(&levels.Python, "python-tracer-level", levels.Python, "1 records Python's calls; 0 is off")
+	flags.Uint32Var(&levels.Host, "host-tracer-level", levels.Host, "the `LEVEL`: 1 annotations, 2 also costly ops, 3 all ops; 0 is off")
+	flags.Uint32Var(&levels.Device, "device-tracer-level", levels.Device, "the `LEVEL`: 1 records GPUs and TPUs; 0 is off")
+	flags.Uint32Var(&levels.Python, "python-tracer-level", levels.Python, "the `LEVEL`: 1 records Python's calls; 0 is off")
 	flags.BoolVar(&c.json, "json", false, "print JSON")
 	return command
 }

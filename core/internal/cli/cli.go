@@ -22,6 +22,8 @@ const (
 	exitFailed     = 1
 	exitMisuse     = 2
 	exitOverBudget = 3
+	// exitInterrupted is what shells report of a command that SIGINT ended.
+	exitInterrupted = 130
 )
 
 // A failure is an error of a well-formed command. All others, cobra's too, are misuse.
@@ -40,6 +42,7 @@ func Run(args []string, version string, stdin io.Reader, stdout, stderr io.Write
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCobraCommands(root) // The completion scripts go where stdout is by now.
 	root.SetArgs(withImpliedCommand(root, acceptTensorFlowFlags(root, args)))
 	command, err := root.ExecuteC()
 	return explain(command, err, fmt.Sprintf("Run '%s --help' for usage.", command.CommandPath()))
@@ -72,19 +75,46 @@ const (
 func newRoot(version string) *cobra.Command {
 	root := newReports()
 	root.Use, root.Version = "tfprof", version
-	root.Short = "Tell what a TensorFlow model costs, and where a job's time goes"
+	root.Short = "Tell what a model costs, where a job's time goes, and where its first NaN arose"
 	root.Long = root.Short + ".\n\n" + inputHelp + "\nWith no command, an INPUT gets its summary."
-	root.Example = "  tfprof saved_model/\n  tfprof top frozen.pb --batch 8 --by op\n  tfprof diff old/ new/ --budget macs=5%"
+	root.Example = examples(
+		"saved_model/                          # what a model costs",
+		"logs/                                 # where a traced job's time went",
+		"capture localhost:6009 --logdir logs  # trace a job that is running",
+		"debug --out nan/                      # listen for a job's first NaN",
+		"tap place a:2222,b:2222               # find the task that holds a cluster up",
+		"diff old/ new/ --budget macs=5%       # hold a change to a budget")
 	addToGroup(root, reportGroup, newShellCommand())
 	root.AddGroup(&cobra.Group{ID: liveGroup, Title: "Running jobs:"})
 	addToGroup(root, liveGroup, newCaptureCommand(), newMonitorCommand(), newServeCommand(), newDebugCommand(), newTapCommand(), newWorkerCommand())
+	root.SetUsageFunc(printUsage)
+	return root
+}
+
+// addCobraCommands adds help and completion, which cobra otherwise does only as it executes.
+func addCobraCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Example = examples("help top")
+		case "completion":
+			command.Example = examples("completion bash > ~/.local/share/bash-completion/completions/tfprof")
+		}
+	}
+}
+
+func newEmptyRoot() *cobra.Command {
+	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
+	root.SetGlobalNormalizationFunc(hyphenate)
+	root.SetFlagErrorFunc(suggestFlag)
 	return root
 }
 
 // newReports returns a root with the commands that the shell has too.
 func newReports() *cobra.Command {
-	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.SetGlobalNormalizationFunc(hyphenate)
+	root := newEmptyRoot()
 	root.AddGroup(&cobra.Group{ID: reportGroup, Title: "Reports:"}, &cobra.Group{ID: viewGroup, Title: "TensorFlow's views:"})
 	addToGroup(root, reportGroup, newSummaryCommand(), newTopCommand(), newDiffCommand(), newPageCommand(), newExportCommand(), newInspectCommand())
 	for _, kind := range view.Kinds {
@@ -97,6 +127,9 @@ func newReports() *cobra.Command {
 func addToGroup(root *cobra.Command, group string, commands ...*cobra.Command) {
 	for _, command := range commands {
 		command.GroupID, command.Flags().SortFlags = group, false
+		if command.Args != nil {
+			command.Args = showingUse(command.Args)
+		}
 		registerCompletions(command)
 		root.AddCommand(command)
 	}
@@ -115,11 +148,12 @@ func withImpliedCommand(root *cobra.Command, args []string) []string {
 	if isCompletionRequest(args) && len(args) > 2 {
 		return slices.Concat(args[:1], withImpliedCommand(root, args[1:]))
 	}
-	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd(args...)
 	word := args[at]
 	if isCompletionRequest(args) || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word }) {
 		return args
+	}
+	if _, err := os.Stat(word); err != nil && word == "version" {
+		return []string{"--version"}
 	}
 	root.SuggestionsMinimumDistance = min(len(word)/3, 2)
 	if _, err := os.Stat(word); err != nil && word != "-" && !strings.ContainsAny(word, "./") && len(root.SuggestionsFor(word)) > 0 {

@@ -58,7 +58,7 @@ func choicesOf(flag string, command *cobra.Command, args []string) []string {
 	case "checkers":
 		return advice.Checkers()
 	case "to":
-		return []string{string(subject.Pprof), string(subject.Perfetto), string(subject.NPY), string(subject.DumpDir)}
+		return []string{string(subject.Pprof), string(subject.Perfetto), string(subject.Profile), string(subject.NPY), string(subject.DumpDir)}
 	case "output":
 		if command.Flags().Lookup("select") != nil {
 			return []string{"stdout", "none", "file:outfile=", "timeline:outfile=", "pprof:outfile="}

@@ -3,14 +3,17 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"tfprof/core/internal/load/debugstore"
 	"tfprof/core/internal/model/tensorlog"
 	"tfprof/core/internal/service/debugger"
-	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/subject"
 	"tfprof/core/internal/units"
 )
@@ -23,12 +26,14 @@ In a session, use GrpcDebugWrapperSession, TensorBoardDebugHook or watch_graph.
 
 A PATTERN is a regular expression that matches a tensor's name, its node's or a scope's.`
 
+const ignoreUsage = "`PATTERN`s of tensors whose NaN and Inf are deliberate, as in masks"
+
 type debugCommand struct {
 	*cobra.Command
-	options                 debugger.Options
-	address, budget, memory string
-	watch, keep, ignore     []string
-	shell                   bool
+	options                  debugger.Options
+	address, maxSize, memory string
+	watch, keep, ignore      []string
+	shell                    bool
 }
 
 func newDebugCommand() *cobra.Command {
@@ -36,28 +41,29 @@ func newDebugCommand() *cobra.Command {
 	d := new(debugCommand)
 	d.Command = &cobra.Command{
 		Use: "debug", Short: short, Long: short + ".\n\n" + debugHelp,
-		Example: "  tfprof debug --out nan/\n  tfprof debug --out nan/ --ignore '.*mask.*' --keep loss --shell",
+		Example: examples("debug --out nan/", "debug --out nan/ --ignore '.*mask.*' --keep loss --shell"),
 		Args:    cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: running(func(*cobra.Command, []string) error { return d.run() }),
 	}
 	flags := d.Flags()
 	addListenFlag(d.Command, &d.address, "6064")
 	flags.StringVarP(&d.options.Folder, "out", "o", "tfprof-debug", "the `DIR` to write; one of an earlier listener is added to")
-	addList(flags, &d.ignore, "ignore", "`PATTERN`s of tensors whose NaN and Inf are deliberate, as in masks")
+	addList(flags, &d.ignore, "ignore", ignoreUsage)
 	addList(flags, &d.keep, "keep", "`PATTERN`s of tensors whose values to store in every step")
 	addList(flags, &d.watch, "watch", "`PATTERN`s of the only tensors to look at (default all)")
-	flags.StringVar(&d.budget, "budget", "1GiB", "the most `BYTES` that the folder may take")
-	flags.StringVar(&d.memory, "memory", "64MiB", "`BYTES` for recent values, from which a bad op's inputs are saved")
+	flags.StringVar(&d.maxSize, "max-size", "1GiB", "the `SIZE` that the folder stays within")
+	addAlias(flags, "budget", "max-size")
+	flags.StringVar(&d.memory, "memory", "64MiB", "the `SIZE` of the memory for recent values, from which a bad op's inputs are saved")
 	flags.BoolVar(&d.shell, "shell", false, "take commands from stdin: breakpoints, and the reports")
 	return d.Command
 }
 
 func (d *debugCommand) parse() (err error) {
 	o := &d.options
-	if o.BudgetBytes, err = units.Octets.Parse(d.budget); err != nil {
-		return subject.Misusef("--budget: %w", err)
+	if o.BudgetBytes, err = units.Octets.Parse(d.maxSize); err != nil {
+		return subject.Misusef("--max-size: %w", err)
 	} else if o.BudgetBytes < debugstore.LeastBudgetBytes {
-		return subject.Misusef("--budget must be %s or more", units.Octets.Short(debugstore.LeastBudgetBytes))
+		return subject.Misusef("--max-size must be %s or more", units.Octets.Short(debugstore.LeastBudgetBytes))
 	}
 	if o.MemoryBytes, err = units.Octets.Parse(d.memory); err != nil {
 		return subject.Misusef("--memory: %w", err)
@@ -89,14 +95,19 @@ func (d *debugCommand) run() error {
 	go news.print()
 	defer news.drain()
 	d.options.Show, d.options.Tell = news.show, news.tell
-	if _, err := rpc.ParseAddress(d.address); err != nil { // Before the folder is made.
-		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
-	}
-	listener, err := debugger.Open(d.options)
+	socket, err := listen(d.address)
 	if err != nil {
 		return err
 	}
-	err = runServer(d.Command, d.address, func(ctx context.Context, socket net.Listener) error {
+	defer socket.Close()
+	listener, err := waitFor(d.Command, "reading "+d.options.Folder, func() (*debugger.Listener, error) { return debugger.Open(d.options) })
+	if err != nil {
+		return err
+	}
+	ctx, stop := d.untilStopped()
+	defer stop()
+	err = runServer(ctx, d.Command, socket, func(ctx context.Context, socket net.Listener) error {
+		news.tell(fmt.Sprintf("in a TensorFlow 2 job, call tfprof.debug.enable(%q) before anything is traced", reachableAt(socket)))
 		if d.shell {
 			return serveWithShell(ctx, &liveShell{listener: listener, folder: d.options.Folder, news: news}, socket)
 		}
@@ -106,4 +117,22 @@ func (d *debugCommand) run() error {
 		news.tell("saved; for the answer, run: tfprof summary " + quoted(d.options.Folder))
 	}
 	return err
+}
+
+// untilStopped leaves Ctrl-C to a shell that somebody types in, since the jobs would die with the listener.
+func (d *debugCommand) untilStopped() (context.Context, context.CancelFunc) {
+	if !d.shell || !isInteractive(d.Command) {
+		return untilInterrupted(d.Command)
+	}
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // For the moments between two lines.
+	return untilSignal(d.Command, syscall.SIGTERM)
+}
+
+// reachableAt returns an address that others can dial, which that of every interface is not.
+func reachableAt(socket net.Listener) string {
+	host, port, _ := net.SplitHostPort(socket.Addr().String())
+	if name, err := os.Hostname(); err == nil && net.ParseIP(host).IsUnspecified() {
+		host = name
+	}
+	return net.JoinHostPort(host, port)
 }

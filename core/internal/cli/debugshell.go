@@ -85,9 +85,12 @@ func (l *liveShell) addVerbs(root *cobra.Command) {
 		l.newGoVerb("next", "n", "Go on, and stop before the next run; this pauses a running job", debugger.NextRun),
 		l.newWatchVerb("watch", "Look at tensors again", true), l.newWatchVerb("unwatch", "Stop looking at tensors", false),
 		newVerb("status", "List the breakpoints, and where jobs are stopped", cobra.NoArgs, l.printStatus),
-		newVerb("wait", "Wait until a job stops, as a script must", cobra.NoArgs, func(*cobra.Command, []string) error {
+		newVerb("wait", "Wait until a job stops, as a script must", cobra.NoArgs, func(command *cobra.Command, _ []string) error {
 			defer l.news.drain()
-			_ = l.listener.Wait(l.serving) // The listener's end is no fault of this line.
+			ctx, cancel := context.WithCancel(l.serving)
+			defer cancel()
+			defer context.AfterFunc(command.Context(), cancel)()
+			_ = l.listener.Wait(ctx) // Neither Ctrl-C nor the listener's end is a fault of this line.
 			return nil
 		}))
 }

@@ -9,7 +9,7 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-const diffHelp = `A and B are two models, checkpoints, profiles or traces; the flags apply to both.
+const diffHelp = `A and B are two inputs of one kind, such as models or traces; the flags apply to both.
 Join files that belong together with commas: graph.pb,run.pb.
 
 A budget names a total of the summary. If one is broken, the exit status is 3:
@@ -21,11 +21,12 @@ A trace's step time that grew by no more than its noise passes, with a warning.`
 
 func newDiffCommand() *cobra.Command {
 	r := newReportCommand(subject.Diff, "Say what changed from A to B, and hold it to budgets", diffHelp,
-		"  tfprof diff old/ new/\n  tfprof diff old/ new/ --budget macs=5% --budget params=0")
+		examples("diff old/ new/", "diff old/ new/ --budget macs=5% --budget params=0", "diff logs/monday logs/friday --budget time=5%"))
 	r.Use = "diff A B"
 	r.Flags().StringArrayVar(&r.request.Budgets, "budget", nil, "a limit on a total, as `NAME=5%`, NAME=1M or NAME=max:4G")
 	r.Flags().BoolVar(&r.request.AcceptBounds, "accept-lower-bounds", false, "hold only what was counted to the budgets")
 	r.addRanking()
+	addAlias(r.Flags(), "order-by", "sort")
 	r.addFormats()
 	r.inputs.addAnalysisTo(r.Flags())
 	r.RunE = running(func(_ *cobra.Command, args []string) error { return r.compare(args) })

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/subject"
 )
 
@@ -22,13 +21,14 @@ on one timeline, or as profile an ordinary saved profile.
 ` + inputHelp
 
 func newExportCommand() *cobra.Command {
-	r := newReportCommand(subject.Export, "Write a file for pprof or Perfetto", exportHelp,
-		"  tfprof export saved_model/ --to pprof -o model.pb.gz\n  tfprof export profile.pb --to perfetto --step 3 -o step.json")
+	r := newReportCommand(subject.Export, "Write a file for Perfetto, pprof or NumPy", exportHelp,
+		examples("export saved_model/ --to pprof -o model.pb.gz", "export logs/ --steps 3:5 -o steps.json", "export nan/ --tensor loss -o loss.npy"))
 	var path string
-	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `viewer`: pprof, perfetto, profile, npy or tfdbg (default perfetto for a .json file, profile for .profile, npy for .npy, and else pprof)")
+	r.Flags().StringVar((*string)(&r.request.Format), "to", "", "the `FORMAT`: pprof, perfetto, profile, npy or tfdbg (default perfetto for a .json file, profile for .profile, npy for .npy, and else pprof)")
 	r.Flags().StringVarP(&path, "out", "o", "", "the `FILE` to write (default stdout, unless that is a terminal)")
 	r.addGrouping()
-	r.Flags().StringVar(&r.request.Sort, "figure", "", "the `figure` that pprof shows first, or that a model's flame chart draws")
+	r.Flags().StringVar(&r.request.Sort, "figure", "", "the `FIGURE` that pprof shows first, or that a model's flame chart draws")
+	addAlias(r.Flags(), "sort", "figure")
 	r.addTensor()
 	r.inputs.addTo(r.Flags())
 	r.RunE = running(func(_ *cobra.Command, args []string) error { return r.export(args, path) })
@@ -39,14 +39,9 @@ func (r *reportCommand) export(args []string, path string) error {
 	if err := r.inputs.checkTarget(path, args); err != nil {
 		return err
 	}
-	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".json") {
-		r.request.Format = subject.Perfetto
-	}
-	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".profile") {
-		r.request.Format = subject.Profile
-	}
-	if r.request.Format == "" && strings.EqualFold(filepath.Ext(path), ".npy") {
-		r.request.Format = subject.NPY
+	if r.request.Format == "" {
+		byEnding := map[string]subject.Format{".json": subject.Perfetto, ".profile": subject.Profile, ".npy": subject.NPY}
+		r.request.Format = byEnding[strings.ToLower(filepath.Ext(path))]
 	}
 	if r.request.Format == subject.DumpDir {
 		return r.exportDumpDir(args, path)
@@ -61,7 +56,7 @@ func (r *reportCommand) export(args []string, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := atomicfile.Write(path, func(file io.Writer) error { return r.write(file, opened) }); err != nil {
+	if err := writeFile(r.Command, path, func(file io.Writer) error { return r.write(file, opened) }); err != nil {
 		return err
 	}
 	switch r.request.Format {

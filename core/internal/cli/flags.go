@@ -99,3 +99,25 @@ func (l *listFlag) add(item string) {
 		*l.items = append(*l.items, item)
 	}
 }
+
+// An alias is a flag that sets another, and that the help leaves out.
+type alias struct {
+	flags *pflag.FlagSet
+	name  string
+}
+
+// addAlias adds an earlier spelling of a flag, or the one that other commands have.
+func addAlias(flags *pflag.FlagSet, spelling, name string) {
+	flags.VarPF(alias{flags, name}, spelling, "", "").Hidden = true
+}
+
+func isAlias(flag *pflag.Flag) bool {
+	_, is := flag.Value.(alias)
+	return is
+}
+
+func (a alias) Type() string { return "" }
+
+func (a alias) String() string { return "" }
+
+func (a alias) Set(value string) error { return a.flags.Set(a.name, value) }

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,14 +17,17 @@ import (
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/profiler"
+	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/subject"
 )
 
-const inputHelp = "INPUT is recognised by its content: a SavedModel, GraphDef, .meta file or\n" +
-	"checkpoint; a saved profile; a graph with RunMetadata files and an op log; or\n" +
-	"a trace: .xplane.pb files, their folder, or a logdir for its latest run.\n" +
-	"It may also be the folder of tfprof debug, a dump of TensorFlow's debuggers,\n" +
-	"or the folders of a cluster's taps."
+const inputHelp = `INPUT is recognised by its content:
+  a model       a SavedModel, GraphDef or .meta file
+  a checkpoint  its prefix, .index file or folder
+  a trace       a logdir for its latest run, or .xplane.pb files
+  a profile     one that was saved, or a graph with RunMetadata files and an op log
+  a debug folder, of "tfprof debug" or of TensorFlow's debuggers
+  a cluster     the folders of a job's taps`
 
 // inputFlags say what to open and how to analyse it.
 type inputFlags struct {
@@ -40,29 +46,43 @@ type inputFlags struct {
 
 func (f *inputFlags) addTo(flags *pflag.FlagSet) {
 	f.addAnalysisTo(flags)
-	flags.StringVar(&f.profile, "profile-path", "", "a saved profile, in place of an INPUT")
-	flags.StringVar(&f.graph, "graph-path", "", "a GraphDef to count as TensorFlow does, in place of an INPUT")
-	addList(flags, &f.runs, "run-meta-path", "RunMetadata files, one for each step, in place of INPUTs")
-	flags.StringVar(&f.opLog, "op-log-path", "", "an op log, in place of an INPUT")
-	flags.StringVar(&f.checkpoint, "checkpoint-path", "", "a checkpoint with the values of the variables")
+	inSection(flags, "Files, named as for TensorFlow's profiler", func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.profile, "profile-path", "", "a saved profile's `FILE`")
+		flags.StringVar(&f.graph, "graph-path", "", "a GraphDef's `FILE`, to count as TensorFlow does")
+		addList(flags, &f.runs, "run-meta-path", "RunMetadata `FILE`s, one for each step")
+		flags.StringVar(&f.opLog, "op-log-path", "", "an op log's `FILE`")
+		flags.StringVar(&f.checkpoint, "checkpoint-path", "", "the `PATH` of a checkpoint with the values of the variables")
+	})
 }
+
+// The headings in the help that some commands leave out.
+const (
+	modelSection = "For a model"
+	traceSection = "For a trace"
+)
 
 // addAnalysisTo adds the flags that name no file.
 func (f *inputFlags) addAnalysisTo(flags *pflag.FlagSet) {
 	f.flags = flags
-	flags.Int64Var(&f.model.Batch, "batch", 0, "a model's batch size, where that is open (default 1)")
-	flags.StringArrayVar(&f.shapes, "input", nil, "the shape of a model's input, as `NAME=1x224x224x3`; a lone input needs no name")
-	flags.StringArrayVar(&f.outputs, "output", nil, "count only what a model's output, layer or node of this `NAME` needs")
-	flags.StringVar(&f.model.Signature, "signature", "", "the signature of a SavedModel (default serving_default)")
-	addList(flags, &f.model.Tags, "tags", "the tags of a SavedModel's graph (default serve)")
-	flags.StringArrayVar(&f.trips, "trips", nil, "the trips of loops that the data ends, as `[LOOP=]N`")
-	flags.BoolVar(&f.model.Backward, "backward", false, "count a training graph's backward pass too")
-	flags.Int64Var(&f.step, "step", -1, "one step of a profile, a trace or a cluster; -1 for all")
-	flags.StringVar(&f.trace.Steps, "steps", "", "only these steps of a trace, as `FIRST:LAST`; either may be left out")
-	flags.StringVar(&f.trace.Time, "time", "", "only this time of a trace, as `FROM:TO`, such as 10ms:1.5s")
-	flags.StringVar(&f.trace.Side, "side", "", "a trace's ops on the `host` or on the device (default device, if any ran there)")
-	addList(flags, &f.debug.Ignore, "ignore", "`PATTERN`s of a debug folder's tensors whose NaN and Inf are deliberate, as in masks")
-	flags.StringVar(&f.debug.Job, "job", "", "the `NAME` or number of a job in a debug folder (default the one that turned bad first)")
+	flags.Int64Var(&f.step, "step", -1, "only step `N`; -1 for all")
+	inSection(flags, modelSection, func(flags *pflag.FlagSet) {
+		flags.Int64Var(&f.model.Batch, "batch", 0, "count a batch of `N`, where its size is open (default 1)")
+		flags.StringArrayVar(&f.shapes, "input", nil, "an input's shape, as `[NAME=]SHAPE`, such as 1x224x224x3")
+		flags.StringArrayVar(&f.outputs, "output", nil, "count only what the output, layer or node of this `NAME` needs")
+		flags.StringVar(&f.model.Signature, "signature", "", "the `NAME` of a SavedModel's signature (default serving_default)")
+		addList(flags, &f.model.Tags, "tags", "the tags of a SavedModel's graph (default serve)")
+		flags.StringArrayVar(&f.trips, "trips", nil, "the trips of loops that the data ends, as `[LOOP=]N`")
+		flags.BoolVar(&f.model.Backward, "backward", false, "count a training graph's backward pass too")
+	})
+	inSection(flags, traceSection, func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.trace.Steps, "steps", "", "only the steps `FIRST:LAST`; either may be left out")
+		flags.StringVar(&f.trace.Time, "time", "", "only the time `FROM:TO`, such as 10ms:1.5s")
+		flags.StringVar(&f.trace.Side, "side", "", "the ops of one `SIDE`: host or device (default device, if any ran there)")
+	})
+	inSection(flags, "For a debug folder", func(flags *pflag.FlagSet) {
+		addList(flags, &f.debug.Ignore, "ignore", ignoreUsage)
+		flags.StringVar(&f.debug.Job, "job", "", "a job's `NAME` or number (default the one that turned bad first)")
+	})
 }
 
 // namesInput reports whether an argument is one of the flags that name files.
@@ -81,12 +101,30 @@ func (f *inputFlags) open(command *cobra.Command, args []string) (*subject.Subje
 	}
 	inputs := f.inputs(args)
 	if shell := shellOf(command); shell != nil && len(inputs) == 0 {
-		return shell.analysed(options)
+		return waitFor(command, "analysing", func() (*subject.Subject, error) { return shell.analysed(options) })
 	}
 	if len(inputs) == 0 && f.checkpoint != "" {
 		inputs = subject.Paths(f.checkpoint)
 	}
-	return subject.Open(inputs, options)
+	opened, err := waitFor(command, "reading "+subject.NameOf(inputs), func() (*subject.Subject, error) { return subject.Open(inputs, options) })
+	if errors.Is(err, fs.ErrNotExist) {
+		err = explainMissing(inputs[0].Path, err)
+	}
+	return opened, err
+}
+
+// explainMissing knows two words that are typed in the place of a file, and mean something else.
+func explainMissing(word string, err error) error {
+	if _, missing := os.Stat(word); missing == nil {
+		return err
+	}
+	if word == "run" {
+		return fmt.Errorf("%w; to run a script on tfprof, write: python -m tfprof run SCRIPT", err)
+	}
+	if _, notAddress := rpc.ParseAddress(word); notAddress == nil && strings.Contains(word, ":") {
+		return fmt.Errorf("%w; to trace the job at that address, run: tfprof capture %s", err, quoted(word))
+	}
+	return err
 }
 
 func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {

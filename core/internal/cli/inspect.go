@@ -12,10 +12,11 @@ In the shell, the tensor's name needs no flag.`
 
 func newInspectCommand() *cobra.Command {
 	r := newReportCommand(subject.Inspect, "Show a debugged tensor's source line, statistics and values", inspectHelp,
-		"  tfprof inspect nan/ --tensor layer1/log\n  tfprof inspect nan/ --tensor loss --step 40 --json")
+		examples("inspect nan/ --tensor layer1/log", "inspect nan/ --tensor loss --step 40 --json"))
 	r.addTensor()
 	r.addFormats()
 	r.inputs.addAnalysisTo(r.Flags())
+	hideSections(r.Flags(), modelSection, traceSection)
 	r.RunE = running(func(command *cobra.Command, args []string) error {
 		if shellOf(command) != nil && len(args) == 1 && r.request.Tensor == "" {
 			r.request.Tensor, args = args[0], nil
@@ -37,7 +38,7 @@ func (r *reportCommand) exportDumpDir(args []string, folder string) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := opened.WriteDumpDir(folder)
+	outcome, err := waitFor(r.Command, "writing "+folder, func() (subject.Outcome, error) { return opened.WriteDumpDir(folder) })
 	if err == nil {
 		warn(r.Command, append(outcome.Warnings, "wrote "+folder+"; open it with tensorflow.python.debug.lib.debug_data.DebugDumpDir")...)
 	}

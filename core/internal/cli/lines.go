@@ -19,11 +19,17 @@ const maxLineBytes = 1 << 20
 // A completer extends the start of a line, and lists the words that could follow.
 type completer func(start string) (extended string, choices []string)
 
+func isInteractive(command *cobra.Command) bool {
+	_, fromTerminal := terminalOf(command.InOrStdin())
+	_, toTerminal := terminalOf(command.ErrOrStderr())
+	return fromTerminal && toTerminal
+}
+
 // newLineReader returns a function that reads the next line, and fails with io.EOF at the end.
 // In a terminal, what is written to the screen appears above the line being typed; elsewhere it is nil.
 func newLineReader(command *cobra.Command, complete completer) (next func() (string, error), screen io.Writer) {
-	descriptor, fromTerminal := terminalOf(command.InOrStdin())
-	if _, toTerminal := terminalOf(command.ErrOrStderr()); fromTerminal && toTerminal {
+	if isInteractive(command) {
+		descriptor, _ := terminalOf(command.InOrStdin())
 		editor := newEditor(command.InOrStdin(), command.ErrOrStderr(), complete)
 		editor.History = loadHistory(historyPath())
 		return func() (string, error) { return readEdited(editor, descriptor) }, editor

@@ -29,15 +29,15 @@ func newMonitorCommand() *cobra.Command {
 		Use:               "monitor ADDR",
 		Short:             short,
 		Long:              short + ".\n\nADDR is the HOST:PORT of tfprof's server in the job, or of a Cloud TPU's.",
-		Example:           "  tfprof monitor localhost:6009\n  tfprof monitor localhost:6009 --duration 5s --count 0",
+		Example:           examples("monitor localhost:6009", "monitor localhost:6009 --duration 5s --count 0"),
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              running(m.run),
 	}
 	flags := command.Flags()
 	addDuration(flags, &m.window, "duration", time.Second, "how long to watch for each report")
-	flags.UintVar(&m.count, "count", 1, "how many reports to print; 0 goes on until Ctrl-C")
-	flags.Int32Var(&m.level, "level", 2, "for a Cloud TPU: 1 is its use, and 2 adds step times")
+	flags.UintVar(&m.count, "count", 1, "print `N` reports; 0 goes on until Ctrl-C")
+	flags.Int32Var(&m.level, "level", 2, "a Cloud TPU's `LEVEL`: 1 is its use, and 2 adds step times")
 	flags.BoolVar(&m.json, "json", false, "print a line of JSON for each report")
 	return command
 }
@@ -52,7 +52,9 @@ func (m *monitorCommand) run(command *cobra.Command, args []string) error {
 	ctx, stop := untilInterrupted(command)
 	defer stop()
 	for printed := uint(0); m.count == 0 || printed < m.count; printed++ {
-		response, err := profiler.Monitor(ctx, args[0], m.window, m.level)
+		response, err := waitFor(command, "watching "+args[0], func() (*tfpb.MonitorResponse, error) {
+			return profiler.Monitor(ctx, args[0], m.window, m.level)
+		})
 		if err == nil {
 			err = m.print(command, response)
 		}

@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"tfprof/core/internal/render/escape"
 	"tfprof/core/internal/service/rpc"
@@ -13,21 +14,30 @@ import (
 
 const (
 	progressInterval = 100 * time.Millisecond
-	eraseLine        = "\r\x1b[K"
+	// A command has two stages, reading and writing, so none is silent for over a second.
+	quietWait = 500 * time.Millisecond
+	eraseLine = "\r\x1b[K"
 )
 
-// showProgress keeps what line returns on the last line of stderr, if that is a terminal,
-// until erase is called. It calls line from another goroutine.
+// showProgress keeps what line returns on the last line of stderr, if that is a terminal, until erase
+// is first called. It calls line from another goroutine, and draws nothing while that returns "".
 func showProgress(command *cobra.Command, line func() string) (erase func()) {
-	terminal, ok := command.ErrOrStderr().(*os.File)
-	if !ok || !term.IsTerminal(int(terminal.Fd())) || os.Getenv("TERM") == "dumb" {
+	terminal := command.ErrOrStderr()
+	if _, isTerminal := terminalOf(terminal); !isTerminal || os.Getenv("TERM") == "dumb" {
 		return func() {}
 	}
 	stop := make(chan struct{})
 	stopped := rpc.Go(func() error {
-		defer command.PrintErr(eraseLine)
+		shown := ""
+		draw := func(text string) {
+			if text != shown {
+				shown = text
+				command.PrintErr(eraseLine + fitWidth(escape.Terminal(text), styleOf(terminal).Width))
+			}
+		}
+		defer draw("")
 		for ticks := time.Tick(progressInterval); ; {
-			command.PrintErr(eraseLine + fitWidth(escape.Terminal(line()), terminal))
+			draw(line())
 			select {
 			case <-stop:
 				return nil
@@ -35,18 +45,34 @@ func showProgress(command *cobra.Command, line func() string) (erase func()) {
 			}
 		}
 	})
-	return func() {
+	return sync.OnceFunc(func() {
 		close(stop)
 		if err := <-stopped; err != nil {
 			warn(command, err.Error())
 		}
-	}
+	})
+}
+
+// showWait is showProgress for work that is mostly over at once, and that cannot tell how far it is.
+func showWait(command *cobra.Command, activity func() string) (erase func()) {
+	start := time.Now()
+	return showProgress(command, func() string {
+		if waited := time.Since(start); waited >= quietWait {
+			return fmt.Sprintf("%s: %.1f s", activity(), waited.Seconds())
+		}
+		return ""
+	})
+}
+
+// waitFor shows an activity for as long as its work takes.
+func waitFor[T any](command *cobra.Command, activity string, work func() (T, error)) (T, error) {
+	defer showWait(command, func() string { return activity })()
+	return work()
 }
 
 // fitWidth cuts text that would wrap, since only the last row could be erased.
-func fitWidth(text string, terminal *os.File) string {
-	width, _, err := term.GetSize(int(terminal.Fd()))
-	if runes := []rune(text); err == nil && width > 0 && len(runes) >= width {
+func fitWidth(text string, width int) string {
+	if runes := []rune(text); width > 0 && len(runes) >= width {
 		return string(runes[:width-1])
 	}
 	return text

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/subject"
 )
 
@@ -26,7 +25,7 @@ type pageCommand struct {
 
 func newPageCommand() *cobra.Command {
 	p := &pageCommand{reportCommand: newReportCommand(subject.Page, "Write one HTML page to explore", pageHelp,
-		"  tfprof report saved_model/ -o report.html\n  tfprof report new/ --baseline old/")}
+		examples("report saved_model/ -o report.html", "report new/ --baseline old/"))}
 	p.Flags().StringVarP(&p.path, "out", "o", "", "the `FILE` to write; - for stdout (default NAME.tfprof.html, after the input)")
 	p.Flags().StringVar(&p.baseline, "baseline", "", "show what changed since this `INPUT`; join files that belong together with commas")
 	p.Flags().BoolVar(&p.fragment, "fragment", false, "write only the totals and the top rows, without scripts, to put into another page")
@@ -57,7 +56,7 @@ func (p *pageCommand) publish(args []string) error {
 	case "":
 		path = pageName(p.inputs.inputs(args))
 	}
-	if err := atomicfile.Write(path, func(file io.Writer) error { return p.write(file, opened) }); err != nil {
+	if err := writeFile(p.Command, path, func(file io.Writer) error { return p.write(file, opened) }); err != nil {
 		return err
 	}
 	warn(p.Command, "wrote "+path+"; open it in a browser")

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"tfprof/core/internal/render/text"
 	"tfprof/core/internal/subject"
+	"tfprof/core/internal/units"
 )
 
 // How many rows a table has in a terminal, unless --limit says otherwise.
@@ -28,6 +26,7 @@ func newReportCommand(report subject.Report, short, details, example string) *re
 		Use: string(report) + " INPUT...", Short: short, Long: short + ".\n\n" + details, Example: example,
 		RunE: running(func(_ *cobra.Command, args []string) error { return r.run(args) }),
 	}
+	r.Flags().SortFlags = false
 	return r
 }
 
@@ -52,15 +51,21 @@ func (r *reportCommand) addFormats() {
 	r.MarkFlagsMutuallyExclusive(names...)
 }
 
+const groupingUsage = "what the `ROWS` are; the first for each input is its default" + `
+a model: layer, node, op, weight
+a trace: op, type, scope, hlo, kernel, event, step, owner, host
+a profile: node, op, scope, device, line
+a debug folder: tensor, op
+a cluster: node, edge, task, pair, step, method`
+
 func (r *reportCommand) addGrouping() {
-	r.Flags().StringVar(&r.request.By, "by", "", "the `rows`: layer, node, op or weight of a model; node, op, scope, device or line of a profile;\n"+
-		"op, type, scope, hlo, kernel, event, step, owner or host of a trace;\nnode, edge, task, pair, step or method of a cluster")
+	r.Flags().StringVar(&r.request.By, "by", "", groupingUsage)
 	r.Flags().IntVar(&r.request.Depth, "depth", 0, "merge the rows whose names agree in the first `N` parts")
 }
 
 func (r *reportCommand) addRanking() {
 	r.addGrouping()
-	r.Flags().StringVar(&r.request.Sort, "sort", "", "a `figure` such as macs, params, memory or time; name; or order, that of execution")
+	r.Flags().StringVar(&r.request.Sort, "sort", "", "a `FIGURE` such as macs, params, memory or time; name; or order, that of execution")
 	r.Flags().IntVarP(&r.request.Limit, "limit", "n", 0, "show `N` rows; 0 for all (default 20, and all for --json and --csv)")
 }
 
@@ -76,7 +81,7 @@ func (r *reportCommand) complete() error {
 	}
 	if destination, given := r.inputs.destination(); given && r.request.View != nil {
 		r.request.View.Output = destination
-	} else if given && shellOf(r.Command) == nil {
+	} else if given && shellOf(r.Command) == nil && r.request.Report != subject.Advise {
 		return subject.Misusef("only the views take --output %s; here it names a model's output", destination)
 	}
 	r.request.Style = styleOf(r.OutOrStdout())
@@ -102,30 +107,19 @@ func (r *reportCommand) open(args []string) (*subject.Subject, error) {
 }
 
 func (r *reportCommand) write(destination io.Writer, opened *subject.Subject) error {
-	outcome, err := opened.Write(destination, r.request)
-	if err != nil {
+	metered := &meter{stream: destination}
+	metered.erase = showWait(r.Command, func() string {
+		if written := metered.bytes.Load(); written > 0 {
+			return "writing, " + units.Octets.Short(written) + " so far"
+		}
+		return "working out the " + string(r.request.Report)
+	})
+	outcome, err := opened.Write(metered, r.request)
+	if metered.erase(); err != nil {
 		return err
 	}
 	if warn(r.Command, outcome.Warnings...); outcome.OverBudget {
 		return exitStatus(exitOverBudget)
 	}
 	return nil
-}
-
-// terminalOf returns the descriptor of a stream that is a terminal.
-func terminalOf(stream any) (descriptor int, isTerminal bool) {
-	file, isFile := stream.(*os.File)
-	if !isFile {
-		return 0, false
-	}
-	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
-}
-
-func styleOf(stdout io.Writer) text.Style {
-	descriptor, isTerminal := terminalOf(stdout)
-	if !isTerminal {
-		return text.Style{}
-	}
-	width, _, _ := term.GetSize(descriptor) // Without a size, nothing is shortened.
-	return text.Style{Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: max(width, 0)}
 }

@@ -8,27 +8,37 @@ import (
 	"github.com/spf13/cobra"
 
 	"tfprof/core/internal/service/repository"
+	"tfprof/core/internal/subject"
 )
 
 func newServeCommand() *cobra.Command {
 	const short = "Serve a logdir's captures to browsers and to ProfileAnalysis clients"
 	var logdir, address string
 	command := &cobra.Command{
-		Use:   "serve",
+		Use:   "serve [LOGDIR]",
 		Short: short,
 		Long: short + ".\n\nOne port lists the captures with their reports, and takes the gRPC calls NewSession, EnumSessions\n" +
 			"and GetSessionToolData. It has no authentication, and reads and writes only under the logdir.",
-		Example:           "  tfprof serve --logdir logs\n  tfprof serve --logdir logs --listen 0.0.0.0:8791",
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              running(func(command *cobra.Command, _ []string) error { return serveLogdir(command, logdir, address) }),
+		Example: examples("serve logs", "serve logs --listen 0.0.0.0:8791"),
+		Args:    cobra.MaximumNArgs(1),
+		RunE: running(func(command *cobra.Command, args []string) error {
+			if len(args) > 0 && command.Flags().Changed("logdir") {
+				return subject.Misusef("serve takes one logdir; drop --logdir, or %s", args[0])
+			}
+			return serveLogdir(command, append(args, logdir)[0], address)
+		}),
 	}
-	command.Flags().StringVar(&logdir, "logdir", ".", "the `DIR` that holds the captures, and takes new ones")
+	command.Flags().StringVar(&logdir, "logdir", ".", "in place of LOGDIR: the `DIR` that holds the captures, and takes new ones")
 	addListenFlag(command, &address, "8791")
 	return command
 }
 
 func serveLogdir(command *cobra.Command, logdir, address string) error {
+	socket, err := listen(address)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
 	var printing sync.Mutex
 	opened, err := repository.Open(logdir, func(line string) {
 		printing.Lock()
@@ -39,7 +49,9 @@ func serveLogdir(command *cobra.Command, logdir, address string) error {
 		return err
 	}
 	defer opened.Close()
-	return runServer(command, address, func(ctx context.Context, listener net.Listener) error {
+	ctx, stop := untilInterrupted(command)
+	defer stop()
+	return runServer(ctx, command, socket, func(ctx context.Context, listener net.Listener) error {
 		command.PrintErrf("Open http://%s/ in a browser.\n", listener.Addr())
 		return opened.Serve(ctx, listener)
 	})

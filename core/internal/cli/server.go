@@ -14,38 +14,43 @@ import (
 	"tfprof/core/internal/subject"
 )
 
-// addListenFlag adds the flag whose value runServer takes.
+// fileTooLarge is SIGXFSZ, which has this number on Linux and macOS, and no name on Windows.
+const fileTooLarge = syscall.Signal(25)
+
+// addListenFlag adds the flag whose value listen takes.
 func addListenFlag(command *cobra.Command, address *string, port string) {
 	command.Flags().StringVar(address, "listen", port,
-		"PORT on loopback, or HOST:PORT (0.0.0.0 for every interface); port 0 picks a free one")
+		"the `ADDR` to listen on: PORT on loopback, or HOST:PORT (0.0.0.0 for every interface); port 0 picks a free one")
 }
 
-// runServer binds an address, announces it, and calls serve, which must save all and return once
-// its context ends. Open what can fail beforehand: scripts take the announcement to mean ready.
-func runServer(command *cobra.Command, address string, serve func(context.Context, net.Listener) error) error {
+// listen comes before a server makes its folder, so that a taken port leaves nothing behind.
+func listen(address string) (net.Listener, error) {
 	if _, err := rpc.ParseAddress(address); err != nil {
-		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
+		return nil, subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
 	}
-	ctx, stop := untilInterrupted(command)
-	defer stop()
-	listener, err := rpc.Listen(address)
-	if err != nil {
+	return rpc.Listen(address)
+}
+
+// runServer announces a socket and calls serve, which must save all and return once its context ends.
+// Open what can fail beforehand: scripts take the announcement to mean ready.
+func runServer(ctx context.Context, command *cobra.Command, socket net.Listener, serve func(context.Context, net.Listener) error) error {
+	if _, err := fmt.Fprintf(command.OutOrStdout(), "listening on %s\n", socket.Addr()); err != nil {
 		return err
 	}
-	defer listener.Close()
-	if _, err := fmt.Fprintf(command.OutOrStdout(), "listening on %s\n", listener.Addr()); err != nil {
-		return err
-	}
-	return serve(ctx, listener)
+	return serve(ctx, socket)
 }
 
 // outliveItsTerminal is for a server that a job dies with. A hang-up passes it by, and a closed pipe
 // or a limit on files' size fails the write and spares the process.
-func outliveItsTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE, syscall.SIGXFSZ) }
+func outliveItsTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE, fileTooLarge) }
 
 // untilInterrupted returns a context that SIGINT or SIGTERM ends. A second signal ends the process.
 func untilInterrupted(command *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	return untilSignal(command, os.Interrupt, syscall.SIGTERM)
+}
+
+func untilSignal(command *cobra.Command, signals ...os.Signal) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(command.Context(), signals...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }

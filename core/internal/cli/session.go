@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"strings"
@@ -30,8 +31,7 @@ func OpenSession(args []string, inMemory ...subject.Input) (*Session, error) {
 		session.remember(command.Flags())
 		return err
 	}
-	root := &cobra.Command{SilenceErrors: true, SilenceUsage: true}
-	root.SetGlobalNormalizationFunc(hyphenate)
+	root := newEmptyRoot()
 	root.AddCommand(r.Command)
 	root.SetOut(io.Discard)
 	root.SetArgs(append([]string{r.Name()}, acceptTensorFlowFlags(root, args)...))
@@ -51,7 +51,7 @@ func (s *Session) Run(args []string, baseline *Session) (stdout []byte, warnings
 		s.baseline = baseline.asOpened
 	}
 	var output, messages bytes.Buffer
-	root := s.newRoot(&output, &messages)
+	root := s.newRoot(context.Background(), &output, &messages)
 	root.SetArgs(acceptTensorFlowFlags(root, args))
 	if err := root.Execute(); err != nil && !errors.Is(err, exitStatus(exitOverBudget)) {
 		return nil, nil, err

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,7 +21,7 @@ import (
 
 const shellHelp = `Each line is a command without "tfprof" and the input, as in: top --by op.
 "set" keeps flags for all later commands; the shell's own flags start off set.
-Tab completes, the arrow keys bring back earlier lines, and Ctrl-D leaves.`
+Tab completes, the arrow keys bring back earlier lines, Ctrl-C stops a report, and Ctrl-D leaves.`
 
 // A shell runs commands on one input, which it reads once.
 type shell struct {
@@ -26,11 +29,13 @@ type shell struct {
 	opened *subject.Subject
 	// settings has the values of the flags that were set, by name.
 	settings map[string][]string
-	ended    bool
+	ended    atomic.Bool
 	// baseline is what a Session's current command compares with.
 	baseline *subject.Subject
 	// live is nil unless this is the shell of a listener.
 	live *liveShell
+	// finished is closed once the last line's work is over, which is after its prompt if it was interrupted.
+	finished chan struct{}
 }
 
 type shellKey struct{}
@@ -49,7 +54,7 @@ func newSettingsCommand(use, short, details, example string) *reportCommand {
 	r := newReportCommand(subject.Report(view.Scope), short, details, example)
 	r.Use = use
 	r.addRanking()
-	r.addViewOptions()
+	r.request.View = addViewOptions(r.Flags())
 	r.addFormats()
 	r.inputs.addTo(r.Flags())
 	return r
@@ -58,7 +63,7 @@ func newSettingsCommand(use, short, details, example string) *reportCommand {
 func newShellCommand() *cobra.Command {
 	r := newSettingsCommand("shell INPUT...", "Read an input once, and ask for reports line by line", shellHelp+
 		"\nFrom a pipe it runs every line, and then exits as the first that failed.\n\n"+inputHelp,
-		"  tfprof shell saved_model/ --batch 8\n  echo 'op -select micros' | tfprof --profile_path=profile.pb")
+		examples("shell saved_model/ --batch 8", "--profile_path=profile.pb < commands.txt"))
 	r.RunE = running(func(command *cobra.Command, args []string) error {
 		opened, err := r.open(args)
 		if err != nil {
@@ -94,21 +99,64 @@ func (s *shell) run() error {
 		s.outer.PrintErrf("%s is open. Type help for the commands, and Ctrl-D to leave.\n", escape.Terminal(s.opened.Summary().Name))
 	}
 	status := exitDone
-	for !s.ended {
+	for !s.ended.Load() {
 		line, err := lines()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
 		}
-		if result := s.execute(line); status == exitDone && !interactive {
+		if interactive {
+			s.executeUntilCtrlC(line)
+		} else if result := s.execute(context.Background(), line); status == exitDone {
 			status = result
 		}
 	}
 	return exitStatus(status)
 }
 
-func (s *shell) execute(line string) (status int) {
+// executeUntilCtrlC brings the prompt back at once. An analysis cannot be stopped, so it goes on
+// unseen until its next write fails, and the next line waits for that.
+func (s *shell) executeUntilCtrlC(line string) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	if s.isBusy() {
+		_, _ = waitFor(s.outer, "waiting for the interrupted report to end", func() (any, error) {
+			select {
+			case <-s.finished:
+			case <-ctx.Done():
+			}
+			return nil, nil
+		})
+	}
+	if ctx.Err() == nil {
+		s.finished = make(chan struct{})
+		go func(finished chan<- struct{}) {
+			defer close(finished)
+			s.execute(ctx, line)
+		}(s.finished)
+		select {
+		case <-s.finished:
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		eraseInterrupted(s.outer)
+		warn(s.outer, "interrupted")
+	}
+}
+
+// isBusy reports whether an interrupted line still uses the input.
+func (s *shell) isBusy() bool {
+	select {
+	case <-s.finished:
+		return false
+	default:
+		return s.finished != nil
+	}
+}
+
+func (s *shell) execute(ctx context.Context, line string) (status int) {
 	const usage = "Type help for the commands, or help COMMAND for its flags."
 	if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); strings.HasPrefix(line, "#") {
 		return exitDone
@@ -120,15 +168,15 @@ func (s *shell) execute(line string) (status int) {
 	if len(words) == 0 {
 		return explain(s.outer, err, usage)
 	}
-	root := s.newRoot(s.outer.OutOrStdout(), s.outer.ErrOrStderr())
+	root := s.newRoot(ctx, interruptible{ctx, s.outer.OutOrStdout()}, interruptible{ctx, s.outer.ErrOrStderr()})
 	root.SetArgs(acceptTensorFlowFlags(root, words))
-	return explain(s.outer, root.Execute(), usage)
+	return explain(root, root.Execute(), usage)
 }
 
 // newRoot makes the commands anew, so that no flag of an earlier line lingers.
-func (s *shell) newRoot(stdout, stderr io.Writer) *cobra.Command {
+func (s *shell) newRoot(ctx context.Context, stdout, stderr io.Writer) *cobra.Command {
 	root := newReports()
-	root.SetContext(context.WithValue(context.Background(), shellKey{}, s))
+	root.SetContext(context.WithValue(ctx, shellKey{}, s))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.Use, root.Long, root.CompletionOptions.DisableDefaultCmd = "tfprof", shellHelp, true
@@ -141,7 +189,7 @@ func (s *shell) newRoot(stdout, stderr io.Writer) *cobra.Command {
 	}
 	root.AddGroup(&cobra.Group{ID: "shell", Title: "The shell:"})
 	addToGroup(root, "shell", s.newSetCommand(), s.newUnsetCommand(), &cobra.Command{
-		Use: "exit", Aliases: []string{"quit", "q"}, Short: "Leave the shell", Run: func(*cobra.Command, []string) { s.ended = true },
+		Use: "exit", Aliases: []string{"quit", "q"}, Short: "Leave the shell", Run: func(*cobra.Command, []string) { s.ended.Store(true) },
 	})
 	root.SetHelpCommandGroupID("shell")
 	root.SetUsageFunc(shellUsage)
@@ -150,19 +198,14 @@ func (s *shell) newRoot(stdout, stderr io.Writer) *cobra.Command {
 
 // shellUsage leaves out what makes sense only outside: the program's name, and examples with an INPUT.
 func shellUsage(command *cobra.Command) error {
+	sections := commandSections(command)
 	if command.HasParent() {
-		command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = isPathFlag(flag.Name) && flag.Name != "checkpoint-path" })
-		command.Printf("Usage:\n  %s [flags]\n\nFlags:\n%s", command.Use, command.Flags().FlagUsages())
-		return nil
+		command.Flags().VisitAll(func(flag *pflag.Flag) {
+			flag.Hidden = flag.Hidden || isPathFlag(flag.Name) && flag.Name != "checkpoint-path"
+		})
+		sections = append([]string{"Usage:\n  " + command.Use + " [flags]\n"}, flagSections(command)...)
 	}
-	for _, group := range command.Groups() {
-		command.Println(group.Title)
-		for _, member := range command.Commands() {
-			if member.GroupID == group.ID {
-				command.Printf("  %-8s %s\n", member.Name(), member.Short)
-			}
-		}
-	}
+	command.Print(strings.Join(sections, "\n"))
 	return nil
 }
 
@@ -175,7 +218,7 @@ func (s *shell) apply(command *cobra.Command) error {
 	flags, choseFormat := command.Flags(), false
 	flags.Visit(func(flag *pflag.Flag) { choseFormat = choseFormat || isFormatFlag(flag.Name) })
 	for name, values := range s.settings {
-		if flag := flags.Lookup(name); flag == nil || flag.Changed || choseFormat && isFormatFlag(name) {
+		if flag := flags.Lookup(name); flag == nil || flag.Changed || isAlias(flag) || choseFormat && isFormatFlag(name) {
 			continue
 		}
 		for _, value := range values {

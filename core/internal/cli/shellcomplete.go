@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -20,7 +21,7 @@ import (
 func (s *shell) complete(start string) (extended string, choices []string) {
 	at := strings.LastIndexByte(start, ' ') + 1
 	words, err := splitWords(start[:at])
-	if err != nil {
+	if err != nil || s.isBusy() {
 		return start, nil
 	}
 	typed := start[at:]
@@ -45,7 +46,7 @@ func (s *shell) choices(words []string, typed string) []string {
 		return nil
 	}
 	var answer strings.Builder
-	root := s.newRoot(&answer, io.Discard)
+	root := s.newRoot(context.Background(), &answer, io.Discard)
 	root.SetArgs(slices.Concat([]string{cobra.ShellCompNoDescRequestCmd}, acceptTensorFlowFlags(root, words), []string{typed}))
 	if root.Execute() != nil {
 		return nil
@@ -60,7 +61,7 @@ func (s *shell) choices(words []string, typed string) []string {
 
 // parses keeps a faulty line from cobra's completion, which would complain straight to the terminal.
 func (s *shell) parses(words []string) bool {
-	root := s.newRoot(io.Discard, io.Discard)
+	root := s.newRoot(context.Background(), io.Discard, io.Discard)
 	root.InitDefaultHelpCmd()
 	command, rest, err := root.Find(acceptTensorFlowFlags(root, words))
 	if err == nil {

@@ -13,7 +13,7 @@ import (
 
 func newSummaryCommand() *cobra.Command {
 	r := newReportCommand(subject.Summary, "Show the totals, what costs most, and what was not counted", inputHelp,
-		"  tfprof summary saved_model/ --batch 32\n  tfprof summary frozen.pb --input 1x384x384x3 --json")
+		examples("summary saved_model/ --batch 32", "summary frozen.pb --input 1x384x384x3 --json", "summary logs/ --steps 10:20"))
 	r.addFormats()
 	r.inputs.addTo(r.Flags())
 	r.PreRun = func(command *cobra.Command, _ []string) {
@@ -46,9 +46,10 @@ func spell(command *cobra.Command, hint breakdown.Hint) string {
 }
 
 func newTopCommand() *cobra.Command {
-	r := newReportCommand(subject.Top, "Rank layers, nodes or op types by what they cost", inputHelp,
-		"  tfprof top saved_model/ --sort params\n  tfprof top saved_model/ --by op --csv\n  tfprof top profile.pb --by line")
+	r := newReportCommand(subject.Top, "Rank layers, ops, steps, tensors or tasks by any figure", inputHelp,
+		examples("top saved_model/ --sort params", "top saved_model/ --by op --csv", "top logs/ --by step", "top profile.pb --by line"))
 	r.addRanking()
+	addAlias(r.Flags(), "order-by", "sort")
 	r.addFormats()
 	r.inputs.addTo(r.Flags())
 	return r.Command

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +18,8 @@ const tapHelp = `Stand in front of one task of a distributed job, and record wha
 The other tasks dial the tap in place of the task; "tfprof tap place" prints how.
 The tap forwards every call, and stores names, sizes and times, never a tensor's
 values. Run one for each task, and then join their folders with "tfprof summary",
-which also works while they run. Ctrl-C saves all and ends the tap.`
+which also works while they run.
+A tap outlives a logout; Ctrl-C or kill saves all and ends it.`
 
 type tapCommand struct {
 	*cobra.Command
@@ -30,15 +32,15 @@ func newTapCommand() *cobra.Command {
 	t.Command = &cobra.Command{
 		Use: "tap --listen ADDR --worker ADDR --out DIR", Short: "Profile an unchanged distributed job, by standing in front of its tasks",
 		Long: tapHelp, Args: cobra.NoArgs,
-		Example: "  tfprof tap --listen 7000 --worker 7100 --out taps/worker-0 &\n" +
-			"  tfprof tap --listen 7001 --worker 7101 --out taps/worker-1 &\n  tfprof summary taps",
+		Example: examples("tap place localhost:2222,localhost:2223", "tap --listen 3222 --worker 2222 --out taps/worker-0 &",
+			"tap --listen 3223 --worker 2223 --out taps/worker-1 &", "summary taps"),
 		RunE: running(func(*cobra.Command, []string) error { return t.run() }),
 	}
 	addListenFlag(t.Command, &t.listen, "0")
 	t.Flags().StringVar(&t.options.Worker, "worker", "", "the `ADDR` that the task really serves")
 	t.Flags().StringVarP(&t.options.Folder, "out", "o", "", "the `DIR` to record in; a tap that starts again adds to it")
 	t.Flags().Int64Var(&t.options.SampleEvery, "sample", tap.DefaultSampleEvery, "get op times for one step in `N`; 0 for none. Give all taps the same")
-	t.Flags().StringVar(&t.maxSize, "max-size", units.Octets.Short(tap.DefaultMaxBytes), "the `SIZE` at which the folder loses its oldest records")
+	t.Flags().StringVar(&t.maxSize, "max-size", strings.ReplaceAll(units.Octets.Short(tap.DefaultMaxBytes), " ", ""), "the `SIZE` at which the folder loses its oldest records")
 	addToGroup(t.Command, "", newPlaceCommand())
 	return t.Command
 }
@@ -47,7 +49,7 @@ func (t *tapCommand) check() (err error) {
 	if t.options.Worker == "" || t.options.Folder == "" {
 		return subject.Misusef("a tap needs --worker, the task's own address, and --out, a folder; 'tfprof tap place' prints both for a cluster")
 	}
-	listen, err := rpc.ParseAddress(t.listen)
+	own, err := rpc.ParseAddress(t.listen)
 	if err != nil {
 		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
 	}
@@ -62,7 +64,7 @@ func (t *tapCommand) check() (err error) {
 		return subject.Misusef("--max-size must be at least %s", units.Octets.Short(tapfolder.MinBytes))
 	case t.options.SampleEvery < 0:
 		return subject.Misusef("--sample cannot be negative; 1 takes every step, and 0 none")
-	case tap.Loops(listen, t.options.Worker):
+	case tap.Loops(own, t.options.Worker):
 		return subject.Misusef("--worker %s is the tap's own address; the task keeps its port, and the tap listens on another", t.options.Worker)
 	}
 	return nil
@@ -74,11 +76,18 @@ func (t *tapCommand) run() error {
 	}
 	outliveItsTerminal()
 	t.options.Warn = func(warning string) { warn(t.Command, warning) }
+	socket, err := listen(t.listen)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
 	opened, err := tap.Open(t.options)
 	if err != nil {
 		return err
 	}
-	err = runServer(t.Command, t.listen, opened.Serve)
+	ctx, stop := untilInterrupted(t.Command)
+	defer stop()
+	err = runServer(ctx, t.Command, socket, opened.Serve)
 	counts, closeErr := opened.Close()
 	if err != nil {
 		return err

@@ -46,3 +46,16 @@ func TestATapForwardsThoughNobodyReadsItsWarnings(t *testing.T) {
 		t.Errorf("the tap ended with %v", err)
 	}
 }
+
+func TestAServerWhosePortIsTakenMakesNoFolder(t *testing.T) {
+	taken, worker := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	defer taken.Close()
+	defer worker.Close()
+	for _, server := range [][]string{{"debug", "--out"}, {"serve"}, {"tap", "--worker", worker.Addr().String(), "--out"}} {
+		parent := t.TempDir()
+		output, err := exec.CommandContext(t.Context(), "tfprof", append(server, parent+"/new", "--listen", taken.Addr().String())...).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), "choose another port") || len(must(os.ReadDir(parent))) > 0 {
+			t.Errorf("%s ended with %v, made a folder, or said: %s", server[0], err, output)
+		}
+	}
+}

@@ -29,7 +29,7 @@ func newPlaceCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use: "place [CLUSTER...]", Short: "Print the tap's command and the TF_CONFIG for each task", Long: placeHelp,
-		Example: "  tfprof tap place a:2222,b:2222\n  tfprof tap place '{\"chief\": [\"a:2222\"], \"worker\": [\"b:2222\"], \"ps\": [\"c:2222\"]}'",
+		Example: examples("tap place a:2222,b:2222", `tap place '{"chief": ["a:2222"], "worker": ["b:2222"], "ps": ["c:2222"]}'`),
 	}
 	command.Flags().IntVar(&offset, "offset", 1000, "a tap's port is its task's plus `N`, or the next that the cluster leaves free")
 	command.Flags().StringVarP(&folder, "out", "o", "taps", "the `DIR` for the taps' folders")
@@ -88,6 +88,7 @@ func placeScript(tasks []placement.Task, folder string) string {
 		fmt.Fprintf(&script, "# %s:%d, on %s: run these, and then the task as usual\n%s &\nexport TF_CONFIG=%s\n\n",
 			task.Job, task.Index, task.Host, strings.Join(words, " "), quoted(task.Config))
 	}
+	script.WriteString("# The taps outlive a logout. The job needs them, so kill them only after it.\n")
 	fmt.Fprintf(&script, "# With the taps' folders on one machine: tfprof summary %s\n", escape.Terminal(quoted(folder)))
 	return script.String()
 }

@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"tfprof/core/internal/analysis/advice"
 	"tfprof/core/internal/analysis/view"
@@ -12,6 +12,7 @@ import (
 	"tfprof/core/internal/profiler"
 	"tfprof/core/internal/render/report"
 	"tfprof/core/internal/subject"
+	"tfprof/proto/tfpb"
 )
 
 const viewHelp = inputHelp + "\nFlags may be spelled as for TensorFlow's profiler too: -max_depth 3, --graph_path=FILE."
@@ -35,20 +36,22 @@ func describeView(kind view.Kind) (short, example string) {
 
 func newViewCommand(kind view.Kind) *cobra.Command {
 	short, example := describeView(kind)
-	r := newReportCommand(subject.Report(kind), short, viewHelp, fmt.Sprintf("  tfprof %s %s", kind, example))
-	r.addViewOptions()
+	r := newReportCommand(subject.Report(kind), short, viewHelp, examples(string(kind)+" "+example))
+	r.request.View = addViewOptions(r.Flags())
+	addAlias(r.Flags(), "sort", "order-by")
 	r.addFormats()
 	r.inputs.addTo(r.Flags())
-	r.Flags().Lookup("output").Usage = "stdout, none, or one of file, timeline and pprof followed by :outfile=PATH; " +
+	output := r.Flags().Lookup("output")
+	output.Usage = "stdout, none, or one of file, timeline and pprof followed by :outfile=PATH; " +
 		"any other `NAME` counts only what that output of a model needs"
+	delete(output.Annotations, sectionKey)
 	return r.Command
 }
 
-func (r *reportCommand) addViewOptions() {
-	flags, o := r.Flags(), subject.ViewDefaults()
-	r.request.View = o
+func addViewOptions(flags *pflag.FlagSet) *tfpb.OptionsProto {
+	o := subject.ViewDefaults()
 	addList(flags, &o.Select, "select", "the columns: "+strings.Join(report.Selectable(), ", ")+" (default params, and for a model macs and float_ops too)")
-	flags.StringVar(&o.OrderBy, "order-by", o.OrderBy, "sort by name, occurrence or any figure")
+	flags.StringVar(&o.OrderBy, "order-by", o.OrderBy, "sort by name or any `FIGURE`")
 	flags.Int64Var(&o.MaxDepth, "max-depth", o.MaxDepth, "the deepest level to show")
 	addList(flags, &o.AccountTypeRegexes, "account-type-regexes", "count only nodes with a matching op, device or type", o.AccountTypeRegexes...)
 	flags.BoolVar(&o.AccountDisplayedOpOnly, "account-displayed-op-only", false, "let totals cover only the rows that are shown")
@@ -61,12 +64,35 @@ func (r *reportCommand) addViewOptions() {
 		flags.Int64Var(threshold, "min_"+name, 0, "hide rows whose "+name+" is lower")
 	}
 	flags.StringVar(&o.DumpToFile, "dump-to-file", "", "the same as --output file:outfile=PATH")
+	return o
 }
 
+const adviseHelp = `A trace or a cluster gets the advice of its summary. A profile, and a cluster's op times, get
+TensorFlow's checkers.
+
+` + inputHelp
+
 func newAdviseCommand() *cobra.Command {
-	r := newReportCommand(subject.Advise, "Name the costliest ops, scopes and calls, and common mistakes", viewHelp, "  tfprof advise profile.pb")
-	addList(r.Flags(), &r.request.Checkers, "checkers", "the checkers to run", advice.Checkers()...)
+	r := newReportCommand(subject.Advise, "Say what to look at first, and name common mistakes", adviseHelp, examples("advise logs/", "advise profile.pb"))
+	addList(r.Flags(), &r.request.Checkers, "checkers", "the checkers to run, of "+strings.Join(advice.Checkers(), ", ")+" (default all)")
 	r.addFormats()
 	r.inputs.addTo(r.Flags())
+
+	// TensorFlow's command has one set of flags, which scripts pass to advise too.
+	const unusedSection = "unused"
+	inSection(r.Flags(), unusedSection, func(flags *pflag.FlagSet) { addViewOptions(flags) })
+	hideSections(r.Flags(), modelSection, unusedSection)
+	r.PreRun = func(command *cobra.Command, _ []string) {
+		var unused []string
+		_, redirected := r.inputs.destination()
+		command.Flags().Visit(func(flag *pflag.Flag) {
+			if sectionOf(flag) == unusedSection || flag.Name == "output" && redirected {
+				unused = append(unused, "--"+flag.Name)
+			}
+		})
+		if len(unused) > 0 && shellOf(command) == nil { // There they may be set for other commands.
+			warn(command, "advise looks at all nodes and prints to stdout, whatever is given for "+strings.Join(unused, ", "))
+		}
+	}
 	return r.Command
 }

@@ -23,6 +23,7 @@ const (
 func newWorkerCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "worker", Short: "Ask a cluster's tasks how they are, or time a graph on one", Args: cobra.NoArgs,
+		Example: examples("worker status ps0:2222 worker0:2222", "worker run gpu-box:2222 frozen.pb --device GPU:0"),
 		RunE: func(*cobra.Command, []string) error {
 			return subject.Misusef("say what to do: 'worker status ADDR...' or 'worker run ADDR GRAPH'")
 		},
@@ -61,15 +62,15 @@ func newWorkerRunCommand() *cobra.Command {
 	w := &workerRunCommand{reportCommand: &reportCommand{request: subject.Request{Report: subject.Summary}}}
 	w.Command = &cobra.Command{
 		Use: "run ADDR GRAPH", Short: "Time a graph on a worker's device", Long: workerRunHelp, Args: cobra.ExactArgs(2),
-		Example: "  tfprof worker run gpu-box:2222 frozen.pb --device GPU:0 --input 8x224x224x3 -o gpu.profile\n" +
-			"  tfprof worker run localhost:2222 graph.pbtxt --init init --output train",
+		Example: examples("worker run gpu-box:2222 frozen.pb --device GPU:0 --input 8x224x224x3 -o gpu.profile",
+			"worker run localhost:2222 graph.pbtxt --init init --output train"),
 		RunE: running(func(_ *cobra.Command, args []string) error { return w.run(args[0], args[1]) }),
 	}
 	flags := w.Flags()
-	flags.IntVar(&w.options.Steps, "steps", 10, "how many steps to record")
-	flags.IntVar(&w.options.Warmup, "warmup", 1, "how many steps to run before those")
+	flags.IntVar(&w.options.Steps, "steps", 10, "record `N` steps")
+	flags.IntVar(&w.options.Warmup, "warmup", 1, "run `N` steps before those")
 	flags.StringVar(&w.options.Device, "device", "", "a `DEVICE` of the task, such as GPU:0 (default its first)")
-	flags.StringArrayVar(&w.shapes, "input", nil, "fill a placeholder with zeros, as `NAME=1x224x224x3`; a lone one needs no name")
+	flags.StringArrayVar(&w.shapes, "input", nil, "fill a placeholder with zeros, as `[NAME=]SHAPE`, such as 1x224x224x3")
 	addList(flags, &w.options.Outputs, "output", "run only what these nodes need")
 	addList(flags, &w.options.Init, "init", "run these nodes once before the steps")
 	flags.StringVarP(&w.path, "out", "o", "", "save the profile in this `FILE`, for top, the views and diff")
@@ -104,7 +105,7 @@ func (w *workerRunCommand) run(address, path string) error {
 	}
 	ctx, stop := untilInterrupted(w.Command)
 	defer stop()
-	result, err := remote.Run(ctx, address, graph, w.options)
+	result, err := waitFor(w.Command, "running "+path+" on "+address, func() (*remote.Result, error) { return remote.Run(ctx, address, graph, w.options) })
 	if err != nil {
 		return err
 	}

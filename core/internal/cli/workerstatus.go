@@ -21,7 +21,7 @@ func newWorkerStatusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "status ADDR...", Short: short, Args: cobra.MinimumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		Long:    short + ".\n\nMemory is the limit that the device's allocator has. The exit status is 1 if any task is down.",
-		Example: "  tfprof worker status ps0:2222 worker0:2222 worker1:2222",
+		Example: examples("worker status ps0:2222 worker0:2222 worker1:2222"),
 	}
 	addDuration(command.Flags(), &timeout, "timeout", workerTimeout, "how long to wait for the tasks")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -32,7 +32,9 @@ func newWorkerStatusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		erase := showWait(command, func() string { return "asking " + units.Plural(len(addresses), "task") })
 		statuses, out := remote.Statuses(command.Context(), addresses, timeout), command.OutOrStdout()
+		erase()
 		switch {
 		case asJSON:
 			err = statusDocument(statuses).WriteJSON(out)

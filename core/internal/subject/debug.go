@@ -81,7 +81,11 @@ func (s *Subject) debugged() (*debugSource, error) {
 	if source, isDebug := s.Source.(*debugSource); isDebug {
 		return source, nil
 	}
-	return nil, Misusef("%s is a %s, and only a debug folder or dump has tensors' values", s.name, s.Summary().Kind)
+	instead := "record them with tfprof debug"
+	if _, hasVariables := s.Source.(*modelSource); hasVariables {
+		instead = "try scope --select tensor_value for its variables"
+	}
+	return nil, fmt.Errorf("this needs the tensors of a debug folder or dump, which a %s does not hold; %s", s.Summary().Noun(), instead)
 }
 
 func (s *Subject) inspect(name string) (*numerics.Inspection, error) {
@@ -106,8 +110,8 @@ func (s *Subject) writeInspection(destination io.Writer, request *Request) (Outc
 	if err != nil {
 		return Outcome{}, err
 	}
-	if request.Format == JSON {
-		return Outcome{}, writeData(destination, JSON, document.OfSummary(summary))
+	if request.Format != Text {
+		return Outcome{}, writeData(destination, request.Format, document.OfInspection(summary))
 	}
 	return Outcome{Warnings: summary.Notes}, writeText(destination, text.Exhibits(summary.Exhibits, request.Style))
 }

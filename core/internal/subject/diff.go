@@ -2,7 +2,6 @@ package subject
 
 import (
 	"io"
-	"slices"
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/render/document"
@@ -61,18 +60,27 @@ func (s *Subject) compare(request *Request) (*breakdown.Comparison, error) {
 // caveatsOf names the input of each caveat that only one has.
 func caveatsOf(before, after *breakdown.Summary) (caveats []string) {
 	earlier, later := before.Caveats(), after.Caveats()
+	inEarlier, inLater := setOf(earlier), setOf(later)
 	for _, caveat := range earlier {
-		if !slices.Contains(later, caveat) {
+		if !inLater[caveat] {
 			caveat = before.Name + ": " + caveat
 		}
 		caveats = append(caveats, caveat)
 	}
 	for _, caveat := range later {
-		if !slices.Contains(earlier, caveat) {
+		if !inEarlier[caveat] {
 			caveats = append(caveats, after.Name+": "+caveat)
 		}
 	}
 	return caveats
+}
+
+func setOf(texts []string) map[string]bool {
+	set := make(map[string]bool, len(texts))
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
 }
 
 func verdictWarning(verdict *breakdown.Verdict) string {

@@ -2,6 +2,7 @@ package subject
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -63,10 +64,15 @@ type loader func([]Input) (analyser, error)
 // loaders are tried in order. The last takes whatever is left, or says what it is not.
 func loaders() []loader { return []loader{loadCluster, loadDebug, loadTrace, loadModel, loadProfile} }
 
-func nameOf(paths []string) string {
+// NameOf says in a few words what inputs are.
+func NameOf(inputs []Input) string {
 	const mostNamed = 3
-	if len(paths) > mostNamed {
-		return fmt.Sprintf("%s and %d more files", paths[0], len(paths)-1)
+	if len(inputs) > mostNamed {
+		return fmt.Sprintf("%s and %d more files", inputs[0].Path, len(inputs)-1)
+	}
+	paths := make([]string, len(inputs))
+	for i := range inputs {
+		paths[i] = inputs[i].Path
 	}
 	return strings.Join(paths, " ")
 }
@@ -74,25 +80,32 @@ func nameOf(paths []string) string {
 // Open recognises inputs that belong together by their content, reads them and analyses them.
 func Open(inputs []Input, options Options) (*Subject, error) {
 	if len(inputs) == 0 {
-		return nil, Misusef("name an input: a model, a checkpoint, a profile or a trace")
+		return nil, Misusef("name an input: a model, a checkpoint, a trace, a profile, a debug folder or taps' folders")
 	}
 	inputs = slices.Clone(inputs)
 	defer closeAll(inputs)
-	names := make([]string, len(inputs))
 	for i := range inputs {
 		if err := inputs[i].open(); err != nil {
 			return nil, err
 		}
-		names[i] = inputs[i].Path
 	}
 	for _, load := range loaders() {
 		analyse, err := load(inputs)
-		if err != nil {
+		if missing, isPathError := err.(*fs.PathError); isPathError && missing.Op == "stat" { //nolint:errorlint // A wrapped one has a message of its own.
+			return nil, statError{missing}
+		} else if err != nil {
 			return nil, err
 		}
 		if analyse != nil {
-			return (&Subject{name: nameOf(names), analyse: analyse}).With(options)
+			return (&Subject{name: NameOf(inputs), analyse: analyse}).With(options)
 		}
 	}
 	return nil, input.ErrUnknown
 }
+
+// A statError leaves out the name of the system call, which tells a user nothing.
+type statError struct{ *fs.PathError }
+
+func (s statError) Error() string { return s.Path + ": " + s.Err.Error() }
+
+func (s statError) Unwrap() error { return s.PathError }

@@ -44,7 +44,20 @@ func loadProfile(inputs []Input) (analyser, error) {
 	if len(opened.Profile().Nodes) == 0 {
 		return nil, errors.New("the input has no nodes; add a graph, or a run traced with FULL_TRACE")
 	}
-	return analyserOf(&graphOfNodes{Profiler: opened}), nil
+	return analyserOf(&graphOfNodes{Profiler: opened, warnings: mergeWarnings(files)}), nil
+}
+
+// mergeWarnings tells of a graph beside a saved profile, which TensorFlow's command would ignore.
+func mergeWarnings(files []input.File) []string {
+	first := func(kind input.Kind) int {
+		return slices.IndexFunc(files, func(file input.File) bool { return file.Kind == kind })
+	}
+	profile, graph := first(input.Profile), first(input.Graph)
+	if profile < 0 || graph < 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The nodes of %s that %s lacks were added to it, and count too; leave the graph out to see the profile as it was saved.",
+		files[graph].Path, files[profile].Path)}
 }
 
 func analyserOf(opened *graphOfNodes) analyser {
@@ -70,7 +83,9 @@ func analyserOf(opened *graphOfNodes) analyser {
 			}
 			attached = options.Checkpoint
 		}
-		return &profileSource{describe.NewProfile(name, opened.Profile(), step), opened, step}, nil
+		described := describe.NewProfile(name, opened.Profile(), step)
+		described.Warnings = opened.warnings
+		return &profileSource{described, opened, step}, nil
 	}
 }
 
@@ -78,7 +93,7 @@ func readProfileFile(in *Input, accompanied bool) (file input.File, err error) {
 	if in.stream != nil {
 		file, err = input.ReadFile(in.stream, in.Kind)
 	} else if _, err = os.Stat(in.Path); err == nil {
-		err = fmt.Errorf("%s: this folder holds no saved_model.pb, no checkpoint and no trace; name a file in it", in.Path)
+		err = fmt.Errorf("%s: this folder holds no saved_model.pb, checkpoint, trace, debug log or tap's records; name a file or folder in it", in.Path)
 	}
 	if err != nil && (accompanied || in.Kind != input.Unknown) {
 		if loaded, notModel := in.reopenAsModel(); notModel == nil && loaded.Format != program.GraphDef {

@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"errors"
 	"io"
 	"slices"
 
@@ -62,7 +63,7 @@ func (s *Subject) rows(request *Request, usual breakdown.Grouping) (table *break
 		return table, request.By, nil
 	}
 	return nil, "", Misusef("a %s has no rows by %.40q; choose from %s, and sort them with --sort %s",
-		s.Summary().Kind, request.By, joined(breakdown.Names(groupings)), joined(breakdown.Keys(table.Metrics)))
+		s.Summary().Noun(), request.By, joined(breakdown.Names(groupings)), joined(breakdown.Keys(table.Metrics)))
 }
 
 func toDepth(table *breakdown.Table, depth int) *breakdown.Table {
@@ -103,6 +104,9 @@ func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome,
 		warnings, err := source.writeTimeline(destination)
 		return Outcome{Warnings: slices.Concat(summary.Warnings, warnings)}, err
 	}
+	if _, isDebug := s.Source.(*debugSource); isDebug && request.Format == Perfetto && request.Sort == "" && request.By == "" {
+		return Outcome{}, errors.New("a timeline needs the times of ops, which a debug folder does not hold; try report, --to npy or --to tfdbg")
+	}
 	table, order, err := s.rows(request, breakdown.Finest(s))
 	if err != nil {
 		return Outcome{}, err
@@ -118,6 +122,6 @@ func (s *Subject) writeExport(destination io.Writer, request *Request) (Outcome,
 		return Outcome{}, Misusef("%s does not add up, so it cannot be drawn as a length; choose another figure", metric.Key)
 	}
 	scale, err := timeline.WriteTable(destination, table, ranking.Metric)
-	warning := "a " + summary.Kind + " has no times, so in this chart " + scale
+	warning := "a " + summary.Noun() + " has no times, so in this chart " + scale
 	return Outcome{Warnings: append(summary.Caveats(), warning)}, err
 }

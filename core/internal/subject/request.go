@@ -106,9 +106,9 @@ func (r Report) kind() reportKind {
 	case Page:
 		return reportKind{[]Format{HTML, Fragment}, (*Subject).writePage}
 	case Inspect:
-		return reportKind{[]Format{Text, JSON}, (*Subject).writeInspection}
+		return reportKind{[]Format{Text, JSON, CSV}, (*Subject).writeInspection}
 	case Advise:
-		return reportKind{[]Format{Text, JSON}, (*Subject).writeAdvice}
+		return reportKind{[]Format{Text, JSON, CSV}, (*Subject).writeAdvice}
 	}
 	if slices.Contains(view.Kinds[:], view.Kind(r)) {
 		return reportKind{[]Format{Text, JSON, CSV, Plain}, (*Subject).writeView}

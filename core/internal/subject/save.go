@@ -24,7 +24,7 @@ func (s *Subject) writeProfile(destination io.Writer) (Outcome, error) {
 	switch s.Source.(type) {
 	case *clusterSource, *profileSource:
 	default:
-		return Outcome{}, Misusef("a %s has no graph with steps to save as a profile; export it --to pprof", s.Summary().Kind)
+		return Outcome{}, fmt.Errorf("a profile needs a graph with steps, which a %s does not hold; try --to pprof", s.Summary().Noun())
 	}
 	graph, err := s.graph(Export)
 	if err != nil {

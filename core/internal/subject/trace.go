@@ -17,8 +17,6 @@ import (
 	"tfprof/core/internal/load/xspace"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/profiler"
-	"tfprof/core/internal/render/table"
-	"tfprof/core/internal/render/text"
 	"tfprof/core/internal/render/timeline"
 	"tfprof/core/internal/trace"
 	"tfprof/core/internal/units"
@@ -84,7 +82,7 @@ func OpenTrace(sources []xspace.Source) (*Subject, error) {
 	for _, source := range sources {
 		files.paths = append(files.paths, source.Name)
 	}
-	name := nameOf(files.paths)
+	name := NameOf(Paths(files.paths...))
 	analyse, err := files.load()
 	if err != nil {
 		return nil, err
@@ -184,13 +182,4 @@ func (t *traceSource) writeTimeline(destination io.Writer) (warnings []string, e
 	}
 	_, err = timeline.WriteTrace(destination, withArgs, tracestats.FindSteps(withArgs), timeline.Window{Span: t.span})
 	return t.files.notes, err
-}
-
-func (t *traceSource) writeAdvice(destination io.Writer, request *Request) (Outcome, error) {
-	summary := t.Summary()
-	outcome := Outcome{Warnings: summary.Caveats()}
-	if request.Format == JSON {
-		return outcome, table.Object{}.With("kind", summary.Kind).With("advice", append([]string{}, summary.Advice...)).WriteJSON(destination)
-	}
-	return outcome, writeText(destination, text.Advice(summary.Advice, request.Style))
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"tfprof/core/internal/analysis/advice"
+	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/program"
@@ -38,6 +39,11 @@ func (r *Request) checkView() error {
 		r.View = ViewDefaults()
 		return nil
 	}
+	r.View = proto.CloneOf(r.View)
+	r.View.OrderBy = inViewsWords(r.View.OrderBy, view.Orders())
+	for i, name := range r.View.Select {
+		r.View.Select[i] = inViewsWords(name, report.Selectable())
+	}
 	options, output, err := profiler.ParseOptions(r.View)
 	if err != nil {
 		return misuse{err}
@@ -56,22 +62,31 @@ func (r *Request) checkView() error {
 	return nil
 }
 
+// inViewsWords returns TensorFlow's name for a figure that is typed as for top, or else what was typed.
+func inViewsWords(typed string, names []string) string {
+	metrics := make([]breakdown.Metric, len(names))
+	for i, name := range names {
+		metrics[i].Key = name
+	}
+	if found := breakdown.FindMetric(metrics, typed); found >= 0 {
+		return names[found]
+	}
+	return typed
+}
+
 func (s *Subject) graph(asked Report) (*graphOfNodes, error) {
 	source, hasViews := s.Source.(viewer)
-	if !hasViews {
-		return nil, fmt.Errorf("a %s has no graph of nodes, which %s needs; try summary or top", s.Summary().Kind, asked)
+	_, isTrace := source.(*traceSource)
+	_, isProfile := source.(*profileSource)
+	switch {
+	case !hasViews:
+		return nil, s.refuse(string(asked), "a graph of nodes")
+	case asked == Report(view.Code) && !isProfile:
+		return nil, s.refuse(string(asked), "the call stacks of a profile")
+	case asked == Report(view.Graph) && isTrace:
+		return nil, s.refuse(string(asked), "a graph's edges")
 	}
-	if _, isTrace := source.(*traceSource); isTrace && (asked == Report(view.Code) || asked == Report(view.Graph)) {
-		return nil, fmt.Errorf("%s needs a graph's edges or call stacks, which a trace does not hold; try summary, top, scope or op", asked)
-	}
-	if _, isCluster := source.(*clusterSource); isCluster && asked == Report(view.Code) {
-		return nil, errors.New("code needs call stacks, which no worker is sent; try summary, top, scope, graph or op")
-	}
-	graph, err := source.graph()
-	if err == nil && graph.Profile().IsStatic() && (asked == Advise || asked == Report(view.Code)) {
-		err = fmt.Errorf("%s needs a traced run and its call stacks, which a %s does not hold; try summary, top or scope", asked, s.Summary().Kind)
-	}
-	return graph, err
+	return source.graph()
 }
 
 func (s *Subject) writeView(destination io.Writer, request *Request) (Outcome, error) {
@@ -163,27 +178,4 @@ func (g *graphOfNodes) write(destination io.Writer, request *Request, options *v
 		return nil, err
 	}
 	return shown.Warnings, writeText(destination, report.AppendTable(text, shown))
-}
-
-func (s *Subject) writeAdvice(destination io.Writer, request *Request) (Outcome, error) {
-	if source, isTrace := s.Source.(*traceSource); isTrace {
-		return source.writeAdvice(destination, request)
-	}
-	opened, err := s.graph(request.Report)
-	if err != nil {
-		return Outcome{}, err
-	}
-	outcome := Outcome{Warnings: report.StreamWarnings(opened.Profile())}
-	if len(opened.Profile().Steps()) == 0 {
-		outcome.Warnings = append(outcome.Warnings, "the input has no step, so nothing is known of time; add a run traced with FULL_TRACE")
-	}
-	checkers := request.Checkers
-	if len(checkers) == 0 {
-		checkers = advice.Checkers()
-	}
-	findings := opened.Advice(checkers)
-	if request.Format == JSON {
-		return outcome, document.OfAdvice(findings).WriteJSON(destination)
-	}
-	return outcome, writeText(destination, report.AppendAdvice(nil, findings))
 }

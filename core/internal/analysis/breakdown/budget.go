@@ -73,7 +73,7 @@ func (d *Diff) Check(budget string, acceptBounds bool) (Verdict, error) {
 	}
 	found := FindMetric(metrics, name)
 	if found < 0 {
-		return Verdict{}, fmt.Errorf("this %s has no total %.40q to budget; choose from %s", d.After.Kind, name, strings.Join(Keys(metrics), ", "))
+		return Verdict{}, fmt.Errorf("this %s has no total %.40q to budget; choose from %s", d.After.Noun(), name, strings.Join(Keys(metrics), ", "))
 	}
 	total := d.Totals[found]
 	limit, err := total.limit(strings.TrimSpace(allowance))

@@ -67,7 +67,7 @@ func jointMargin(a, b int64) int64 { return int64(min(math.Hypot(float64(a), flo
 func Compare(before, after *Summary) (*Diff, error) {
 	if before.Kind != after.Kind {
 		return nil, fmt.Errorf("%s is a %s and %s is a %s, which count different things; compare two of a kind",
-			before.Name, before.Kind, after.Name, after.Kind)
+			before.Name, before.Noun(), after.Name, after.Noun())
 	}
 	diff := &Diff{Before: before, After: after}
 	for _, total := range slices.Concat(after.Totals, before.Totals) {

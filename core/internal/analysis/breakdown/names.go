@@ -28,9 +28,34 @@ func find[T any](items []T, typed string, namesOf func(T) (string, []string)) in
 	return byAlias
 }
 
+// sameFigures has the names that one figure has in different inputs and in TensorFlow's views.
+// Each of them works wherever another does.
+var sameFigures = [...][]string{
+	{"time", "micros", "exec_micros"},
+	{"gpu", "accelerator_micros", "accelerator_exec_micros"},
+	{"cpu", "cpu_micros", "cpu_exec_micros"},
+	{"memory", "bytes", "requested_bytes"},
+	{"peak", "peak_bytes"},
+	{"activations", "activation_bytes", "output_bytes"},
+	{"flops", "float_ops"},
+	{"params", "parameters"},
+	{"runs", "run_count", "occurrences", "count", "calls"},
+}
+
 // FindMetric returns the index of the metric that a user means, or -1.
 func FindMetric(metrics []Metric, typed string) int {
-	return find(metrics, typed, func(m Metric) (string, []string) { return m.Key, append([]string{m.Title}, m.Aliases...) })
+	words := []string{typed}
+	for _, names := range &sameFigures {
+		if slices.ContainsFunc(names, func(name string) bool { return sameWord(typed, name) }) {
+			words = append(words, names...)
+		}
+	}
+	for _, word := range words {
+		if found := find(metrics, word, func(m Metric) (string, []string) { return m.Key, append([]string{m.Title}, m.Aliases...) }); found >= 0 {
+			return found
+		}
+	}
+	return -1
 }
 
 // FindGrouping returns the index of the grouping that a user means, or -1.
@@ -46,10 +71,18 @@ func Keys(metrics []Metric) (keys []string) {
 	return keys
 }
 
-// Names lists the names of groupings.
+// Word returns the grouping's name as users type it, which is one word.
+func (g Grouping) Word() string {
+	if strings.Contains(g.Name, " ") {
+		return g.Aliases[0]
+	}
+	return g.Name
+}
+
+// Names lists the words for groupings.
 func Names(groupings []Grouping) (names []string) {
 	for _, grouping := range groupings {
-		names = append(names, grouping.Name)
+		names = append(names, grouping.Word())
 	}
 	return names
 }

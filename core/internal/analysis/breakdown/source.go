@@ -55,6 +55,14 @@ type Summary struct {
 	Data Fields
 }
 
+// Noun returns the Kind as a sentence has it.
+func (s *Summary) Noun() string {
+	if s.Kind == "debug" {
+		return "debug folder"
+	}
+	return s.Kind
+}
+
 // Caveats returns the Warnings and Notes, which go beside any report that shows only figures.
 func (s *Summary) Caveats() []string { return slices.Concat(s.Warnings, s.Notes) }
 

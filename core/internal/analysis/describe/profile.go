@@ -15,6 +15,9 @@ import (
 
 // A Profile describes what TensorFlow's profiler gathers: a graph, its traced steps and its op log.
 type Profile struct {
+	// Warnings are about how the profile was put together.
+	Warnings []string
+
 	name    string
 	profile *model.Profile
 	step    int64

@@ -16,8 +16,8 @@ func (p *Profile) Summary() *breakdown.Summary {
 	steps, devices := p.profile.Steps(), p.devices()
 	summary := &breakdown.Summary{
 		Kind: "profile", Name: p.name, Totals: p.totals(), Highlights: []breakdown.Grouping{nodeGrouping(), opGrouping()},
-		Facts: []breakdown.Fact{{Label: "Graph", Text: units.Plural(len(p.profile.Nodes), "node")}, {Label: "Steps", Text: p.stepsText(steps)}},
-		Notes: p.notes(), Hints: p.hints(),
+		Facts:    []breakdown.Fact{{Label: "Graph", Text: units.Plural(len(p.profile.Nodes), "node")}, {Label: "Steps", Text: p.stepsText(steps)}},
+		Warnings: slices.Clone(p.Warnings), Notes: p.notes(), Hints: p.hints(),
 		Data: breakdown.Fields{}.With("nodes", len(p.profile.Nodes)).With("steps", len(steps)).With("step", p.step).With("devices", devices),
 	}
 	summary.Facts = appendFacts(summary.Facts, "Device", devices, func(device string) string { return device })

@@ -158,11 +158,7 @@ func (t *Trace) hints() (hints []breakdown.Hint) {
 	}
 	for _, grouping := range t.Groupings() {
 		if purpose := purposes[grouping.Name]; purpose != "" {
-			word := grouping.Name
-			if word == byHLO {
-				word = grouping.Aliases[0]
-			}
-			hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by " + word, Purpose: purpose})
+			hints = append(hints, breakdown.Hint{Command: "top", Flags: "--by " + grouping.Word(), Purpose: purpose})
 		}
 	}
 	if t.Groupings()[0].Name != byEvent && len(hints) == 0 {

@@ -89,6 +89,26 @@ func OfSummary(summary *breakdown.Summary) Report {
 	}
 }
 
+// OfInspection is OfSummary with a row for each of a tensor's samples, of which there is at least one.
+func OfInspection(summary *breakdown.Summary) Report {
+	report := OfSummary(summary)
+	for _, field := range summary.Data {
+		if samples, _ := field.Value.([]breakdown.Fields); field.Key == "samples" {
+			var columns []string
+			for _, cell := range samples[0] {
+				columns = append(columns, cell.Key)
+			}
+			report.CSV = tableOf(columns, samples, func(cells []any, sample *breakdown.Fields) []any {
+				for _, cell := range *sample {
+					cells = append(cells, cell.Value)
+				}
+				return cells
+			})
+		}
+	}
+	return report
+}
+
 func tableOf[T any](columns []string, items []T, appendCells func([]any, *T) []any) table.Table {
 	return table.Table{Columns: columns, Rows: func(yield func([]any) bool) {
 		var cells []any

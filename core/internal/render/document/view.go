@@ -3,7 +3,6 @@
 package document
 
 import (
-	"tfprof/core/internal/analysis/advice"
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/program"
@@ -86,13 +85,4 @@ func appendRow(values []any, report *view.Report, row *view.Row) []any {
 		values = append(values, nil, nil, nil)
 	}
 	return values
-}
-
-// OfAdvice lists each checker that ran, even if it has no report.
-func OfAdvice(findings []advice.Finding) table.Object {
-	checkers := table.Object{}
-	for _, finding := range findings {
-		checkers = checkers.With(finding.Checker, finding.Reports)
-	}
-	return table.Object{}.With("view", "advise").With("checkers", checkers)
 }

@@ -1,0 +1,26 @@
+package document
+
+import (
+	"tfprof/core/internal/analysis/advice"
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/render/table"
+)
+
+// OfAdvice has a summary's advice, and each checker that ran, even if it has no report.
+func OfAdvice(summary *breakdown.Summary, findings []advice.Finding) Report {
+	checkers := table.Object{}
+	var rows [][]any
+	for _, sentence := range summary.Advice {
+		rows = append(rows, []any{nil, sentence})
+	}
+	for _, finding := range findings {
+		checkers = checkers.With(finding.Checker, finding.Reports)
+		for _, report := range finding.Reports {
+			rows = append(rows, []any{finding.Checker, report})
+		}
+	}
+	return Report{
+		table.Object{}.With("view", "advise").With("kind", summary.Kind).With("advice", summary.Advice).With("checkers", checkers),
+		tableOf([]string{"checker", "advice"}, rows, func(_ []any, row *[]any) []any { return *row }),
+	}
+}
