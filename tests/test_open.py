@@ -59,6 +59,12 @@ def test_diff_and_files(model, examples, tmp_path):
     assert json.loads((tmp_path / "model.json").read_text())["traceEvents"]
 
 
+def test_a_path_to_compare_with_is_opened_alike(model, examples, tmp_path):
+    assert model.diff(examples / "model.pb")["totals"]["macs"]["after"] == model.macs
+    model.report(tmp_path / "page.html", baseline=examples / "model.pb")
+    assert "→" in (tmp_path / "page.html").read_text()
+
+
 def test_opens_a_profile(examples):
     profile = tfprof.open(examples / "training.profile")
     root = profile.scope(account_type_regexes="_trainable_variables")[0]
@@ -75,6 +81,10 @@ def test_mistakes_raise(model, tmp_path):
         tfprof.open(tmp_path / "-empty")
     with pytest.raises(ValueError, match="unknown flag: --colour"):
         model.top(colour="red")
+    with pytest.raises(ValueError, match="did you mean --limit"):
+        model.top(n=2)
+    with pytest.raises(TypeError, match=r"use tfprof\.analyze"):
+        tfprof.open(keras.Sequential())
     with pytest.raises(AttributeError, match=r"it has .*macs"):
         _ = model.mac
 

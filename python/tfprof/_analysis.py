@@ -94,20 +94,28 @@ class Analysis:
         return self._view("code", flags)
 
     def advise(self, **flags: Any) -> Report:
-        """What TensorFlow's checkers find."""
+        """What to look at first: `advice`, and what TensorFlow's `checkers` find."""
         return self._document(["advise", *_flags(flags)])
 
     def inspect(self, tensor: str | None = None, **flags: Any) -> Report:
         """A debugged tensor's source line and statistics; by default the first to turn bad."""
         return self._document(["inspect", *_flags({"tensor": tensor, **flags})])
 
-    def diff(self, later: Analysis, **flags: Any) -> Report:
-        """What changed from this input to a later one, and whether each `budget` is kept."""
-        return later._document(["diff", *_flags(flags)], baseline=self)
+    def diff(self, later: Analysis | Path, **flags: Any) -> Report:
+        """What changed from this input to a later one, and whether each `budget` is kept.
 
-    def report(self, path: Path, baseline: Analysis | None = None, **flags: Any) -> None:
+        A path is opened with this input's flags.
+        """
+        if isinstance(later, Analysis):
+            return later._document(["diff", *_flags(flags)], baseline=self)
+        return self._document(["diff", *_flags(flags), "--", os.fsdecode(_path(later))])
+
+    def report(self, path: Path, baseline: Analysis | Path | None = None, **flags: Any) -> None:
         """Writes one HTML page, of this input or of what changed since the baseline."""
-        self._run(["report", *_flags({"out": path, **flags})], baseline)
+        if baseline is None or isinstance(baseline, Analysis):
+            self._run(["report", *_flags({"out": path, **flags})], baseline)
+        else:
+            self._run(["report", *_flags({"out": path, "baseline": _path(baseline), **flags})])
 
     def export(self, path: Path, to: str | None = None, **flags: Any) -> None:
         """Writes a file for "pprof" or "perfetto".
@@ -121,7 +129,7 @@ class Analysis:
         return self._handle.call("input.report", *map(os.fsencode, words), number=other).data
 
     def _document(self, words: list[str], baseline: Analysis | None = None) -> Report:
-        report = Report(json.loads(self._run([*words, "--json"], baseline)))
+        report = Report(json.loads(self._run([words[0], "--json", *words[1:]], baseline)))
         report._text = lambda: self._run(words, baseline).decode()
         return report
 
@@ -136,7 +144,7 @@ class Analysis:
 
 def open(path: Path, /, *more_paths: Path, **flags: Any) -> Analysis:
     """Opens a file or folder by its content. The flags, such as `batch=8`, hold for all reports."""
-    paths = map(_library.encode_path, (path, *more_paths))
+    paths = map(_path, (path, *more_paths))
     return Analysis(_library.Handle("input.open", *_flags(flags), "--", *paths))
 
 
@@ -149,6 +157,15 @@ def analyze(model: Any, /, *inputs: Any, **flags: Any) -> Analysis:
 
     name, content = trace.describe(model, inputs)
     return Analysis(_library.Handle("input.open_bytes", name, content, *_flags(flags)))
+
+
+def _path(path: Path) -> bytes:
+    if not isinstance(path, (str, bytes, bytearray, os.PathLike)):
+        raise TypeError(
+            f"expected a path, not {type(path).__name__}: for a Keras model or a function, "
+            "use tfprof.analyze"
+        )
+    return _library.encode_path(path)
 
 
 def _flags(flags: Mapping[str, Any]) -> list[str]:

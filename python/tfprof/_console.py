@@ -4,11 +4,15 @@ import codecs
 import contextlib
 import shutil
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
 # Reports run to megabytes. In pieces, their text never leaves the CPU's cache.
 _PIECE_BYTES = 64 << 10
+_QUIET_SECONDS = 0.5
+_REDRAW_SECONDS = 0.1
 
 
 def print_report(report: memoryview) -> None:
@@ -36,8 +40,8 @@ def progress_line() -> Iterator[Callable[[str], None]]:
     """Yields a function that redraws the last line of stderr, if that is a terminal."""
 
     def show(line: str) -> None:
-        with contextlib.suppress(OSError, ValueError, AttributeError):
-            if sys.stderr.isatty():
+        with contextlib.suppress(OSError, ValueError):
+            if _has_terminal():
                 _write(sys.stderr, "\r\x1b[K" + line[: shutil.get_terminal_size().columns - 1])
                 sys.stderr.flush()
 
@@ -45,6 +49,36 @@ def progress_line() -> Iterator[Callable[[str], None]]:
         yield show
     finally:
         show("")
+
+
+@contextlib.contextmanager
+def waiting(activity: str) -> Iterator[None]:
+    """Shows on a terminal how long a block has run, once that is noticeable."""
+    if not _has_terminal():
+        yield
+        return
+    start, done = time.monotonic(), threading.Event()
+
+    def count() -> None:
+        if not done.wait(_QUIET_SECONDS):
+            with progress_line() as show:
+                while not done.is_set():
+                    show(f"{activity}: {time.monotonic() - start:.1f} s")
+                    done.wait(_REDRAW_SECONDS)
+
+    counter = threading.Thread(target=count, daemon=True)
+    counter.start()
+    try:
+        yield
+    finally:
+        done.set()
+        counter.join()
+
+
+def _has_terminal() -> bool:
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        return sys.stderr.isatty()
+    return False
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -14,6 +14,12 @@ Data = Union[bytes, bytearray, str]
 Path = Union[Data, os.PathLike[str], os.PathLike[bytes]]
 
 _PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "lib", "libtfprof.so")
+# What a terminal shows while these operations take long.
+_ACTIVITIES = {
+    "input.open": "tfprof is reading",
+    "input.open_bytes": "tfprof is counting",
+    "input.report": "tfprof is working out the report",
+}
 _loaded: _native.Library | None = None
 
 
@@ -58,7 +64,12 @@ def call(
     library: _native.Library | None = None,
 ) -> _native.Reply:
     """Runs an operation of cabi/operations.go, and prints its report and warnings."""
-    reply = (library or load()).call(operation, handle, number, inputs)
+    run = (library or load()).call
+    if operation in _ACTIVITIES:
+        with _console.waiting(_ACTIVITIES[operation]):
+            reply = run(operation, handle, number, inputs)
+    else:
+        reply = run(operation, handle, number, inputs)
     _console.print_report(memoryview(reply))
     for warning in reply.warnings.decode(errors="backslashreplace").splitlines():
         _console.warn(warning)
