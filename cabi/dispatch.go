@@ -38,6 +38,7 @@ func goUnpin(id C.uintptr_t) {
 	pins := cgo.Handle(id)
 	pins.Value().(*runtime.Pinner).Unpin()
 	pins.Delete()
+	go collectAfterCall()
 }
 
 func borrowRequest(in *C.tfprof_request) (request, error) {

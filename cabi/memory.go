@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
@@ -10,8 +11,10 @@ import (
 const (
 	// releaseDelay lets a burst of calls reuse the heap before it is given back.
 	releaseDelay = time.Second
-	// smallHeapBytes is not worth a collection.
+	// smallHeapBytes is not worth giving back.
 	smallHeapBytes = 32 << 20
+	// littleGarbageBytes is not worth a collection.
+	littleGarbageBytes = 1 << 20
 )
 
 var releaseTimer = sync.OnceValue(func() *time.Timer {
@@ -23,12 +26,32 @@ var releaseTimer = sync.OnceValue(func() *time.Timer {
 func releaseMemorySoon() { releaseTimer().Reset(releaseDelay) }
 
 func releaseMemory() {
-	heap := []metrics.Sample{
-		{Name: "/memory/classes/heap/objects:bytes"},
-		{Name: "/memory/classes/heap/free:bytes"},
-	}
-	metrics.Read(heap)
-	if heap[0].Value.Uint64()+heap[1].Value.Uint64() > smallHeapBytes {
+	if metric("/memory/classes/heap/objects:bytes")+metric("/memory/classes/heap/free:bytes") > smallHeapBytes {
 		debug.FreeOSMemory()
 	}
+}
+
+var collector struct {
+	sync.Mutex
+	allocatedBytes uint64 // In all, by the last collection.
+}
+
+// collectAfterCall lets the next call reuse the pages of this one. Go would wait for the heap to
+// double, but most of ours holds no pointers, so a collection pays much sooner than that.
+func collectAfterCall() {
+	if !collector.TryLock() {
+		return
+	}
+	defer collector.Unlock()
+	allocated := metric("/gc/heap/allocs:bytes")
+	if allocated-collector.allocatedBytes > max(littleGarbageBytes, metric("/gc/scan/heap:bytes")) {
+		collector.allocatedBytes = allocated
+		runtime.GC()
+	}
+}
+
+func metric(name string) uint64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }

@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"core/internal/analysis"},
 	{"core/internal/load"},
 	{"core/internal/model", "core/internal/trace"},
-	{"core/internal/atomicfile", "core/internal/bigbuffer", "core/internal/parallel", "core/internal/profileformat", "core/internal/recordlog", "core/internal/units", "core/internal/wire"},
+	{"core/internal/atomicfile", "core/internal/bigbuffer", "core/internal/hashindex", "core/internal/parallel", "core/internal/profileformat", "core/internal/recordlog", "core/internal/units", "core/internal/wire"},
 	{"proto"},
 }
 

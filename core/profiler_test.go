@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"tfprof/core"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
 
@@ -149,4 +152,34 @@ func TestRunMergesIntoAnEarlierStep(t *testing.T) {
 		}
 		equal(t, micros, want)
 	}
+}
+
+func TestRepeatedOpLogReachesNewNodesAndOutdoesAnotherLog(t *testing.T) {
+	logOf := func(floatOps int64) []byte {
+		return encode(&tfpb.OpLogProto{LogEntries: []*tfpb.OpLogEntry{
+			{Name: "a", FloatOps: floatOps}, {Name: "b", FloatOps: 10 * floatOps}, {Name: "c", FloatOps: 100 * floatOps},
+		}})
+	}
+	p := start(graph(node("a", "Add")), logOf(1))
+	for _, step := range []struct {
+		graph, run     []byte
+		floatOps, want int64
+	}{
+		{nil, nil, 1, 1},
+		{graph(node("b", "Add")), nil, 1, 11},
+		{nil, cpuRun(record("c", 1, 1)), 1, 111},
+		{nil, nil, 2, 222},
+		{nil, nil, 1, 111},
+	} {
+		must(p.AddStep(0, step.graph, step.run, logOf(step.floatOps)))
+		equal(t, p.nodes("scope").TotalFloatOps, step.want)
+	}
+}
+
+func TestFirstFaultOfALargeGraphIsNamed(t *testing.T) {
+	broken := func(name string) []byte {
+		return wire.AppendBytes(nil, program.GraphNode, append(wire.AppendBytes(nil, program.NodeName, name), 0xff))
+	}
+	_, err := core.NewProfiler(slices.Concat(chain(3000), broken("first"), chain(3000), broken("second")), nil)
+	mentions(t, err, `node "first"`)
 }

@@ -11,8 +11,14 @@ type Label int32
 // A LabelSet is an interned set of labels. Zero is the empty set.
 type LabelSet int32
 
+// MaxSetSize bounds a LabelSet, since adding to one takes time in proportion to its size.
+const MaxSetSize = 4096
+
 // Labels interns the few strings, and sets of them, that many nodes share.
 type Labels struct {
+	// Dropped is set for good once a full set was left without a label.
+	Dropped bool
+
 	texts  []string
 	byText map[string]Label
 	// Each set is an earlier set plus one label.
@@ -53,10 +59,15 @@ func (l *Labels) Count() int { return len(l.texts) }
 
 // With returns set plus label.
 func (l *Labels) With(set LabelSet, label Label) LabelSet {
+	size := 0
 	for rest := set; rest != 0; rest = l.sets[rest].base {
-		if l.sets[rest].label == label {
+		if size++; l.sets[rest].label == label {
 			return set
 		}
+	}
+	if size == MaxSetSize {
+		l.Dropped = true
+		return set
 	}
 	key := extension{set, label}
 	larger, known := l.bySet[key]

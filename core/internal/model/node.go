@@ -1,6 +1,11 @@
 package model
 
-import "tfprof/core/internal/wire"
+import (
+	"strings"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
+)
 
 // A NodeID is a node's index in its Profile.
 type NodeID int32
@@ -56,12 +61,6 @@ type Attrs struct {
 	Tag     wire.Tag // Graphs and saved profiles number the map differently.
 }
 
-const (
-	attrKey    = 1<<3 | wire.Len
-	attrValue  = 2<<3 | wire.Len
-	attrString = 2<<3 | wire.Len
-)
-
 // Each calls visit with every encoded map entry.
 func (a Attrs) Each(visit func(entry []byte)) {
 	var parser wire.Parser
@@ -75,9 +74,10 @@ func (a Attrs) Each(visit func(entry []byte)) {
 // Text returns the value of a string attribute, or "".
 func (a Attrs) Text(name string) (text string) {
 	a.Each(func(entry []byte) {
-		if string(wire.Find(entry, attrKey)) == name {
-			text = string(wire.Find(wire.Find(entry, attrValue), attrString))
+		var parser wire.Parser
+		if key, value := program.MapEntry(parser.Fields(entry)); key == name {
+			text = program.Attr(value).Text("")
 		}
 	})
-	return text
+	return strings.Clone(text)
 }

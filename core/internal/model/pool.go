@@ -1,6 +1,10 @@
 package model
 
-import "iter"
+import (
+	"iter"
+
+	"tfprof/core/internal/bigbuffer"
+)
 
 const bucketSize = 512
 
@@ -30,7 +34,7 @@ func (p *pool[T]) link(index poolIndex) *link[T] {
 // push appends a zero item to the list and returns it.
 func (p *pool[T]) push(to *list) *T {
 	if p.size%bucketSize == 0 {
-		p.buckets = append(p.buckets, new([bucketSize]link[T]))
+		p.buckets = append(p.buckets, (*[bucketSize]link[T])(bigbuffer.Make[link[T]](bucketSize)))
 	}
 	p.size++
 	if to.last == 0 {

@@ -4,9 +4,11 @@
 package model
 
 import (
-	"slices"
 	"strconv"
 	"strings"
+
+	"tfprof/core/internal/bigbuffer"
+	"tfprof/core/internal/hashindex"
 )
 
 // A Profile is a graph and the measurements of its steps. It is not safe for concurrent use.
@@ -16,7 +18,7 @@ type Profile struct {
 	// LacksStreams is set for good by a GPU run without kernel times.
 	LacksStreams bool
 
-	byName     map[string]NodeID
+	names      hashindex.Index
 	waiting    map[string][]inputRef // Inputs whose source has not arrived yet.
 	nextSerial int64
 	covered    int
@@ -36,6 +38,7 @@ type inputRef struct {
 func New() *Profile {
 	return &Profile{
 		Labels:       newLabels(),
+		names:        hashindex.New(0),
 		waiting:      map[string][]inputRef{},
 		callStacks:   newCallStacks(),
 		measurements: measurements{steps: map[int64]*[]poolIndex{}},
@@ -46,11 +49,10 @@ func New() *Profile {
 func (p *Profile) Revision() int { return p.revision }
 
 // Find returns the node with a name, or NoNode.
-func (p *Profile) Find(name string) NodeID {
-	if id, known := p.byName[name]; known {
-		return id
-	}
-	return NoNode
+func (p *Profile) Find(name string) NodeID { return p.find(name, p.names.Hash(name, 0)) }
+
+func (p *Profile) find(name string, hash hashindex.Hash) NodeID {
+	return NodeID(p.names.Find(hash, func(id int32) bool { return p.Nodes[id].Name == name }))
 }
 
 // A Finder looks up names that mostly come in the order of the nodes, without hashing them.
@@ -86,14 +88,14 @@ type NodeDef struct {
 // AddGraph adds the nodes whose names are new. It ignores the others, better shapes
 // and all, as TensorFlow does (TestKnownNamesAreIgnored).
 func (p *Profile) AddGraph(defs []NodeDef) {
-	p.reserve(len(defs))
+	p.Reserve(len(defs))
 	ids := make([]NodeID, len(defs))
 	inputCount := 0
 	for i := range defs {
 		ids[i] = p.add(&defs[i])
 		inputCount += len(defs[i].Inputs)
 	}
-	inputs := make([]Input, inputCount)
+	inputs := bigbuffer.Make[Input](inputCount)
 	for i, id := range ids {
 		if count := len(defs[i].Inputs); id != NoNode {
 			p.Nodes[id].Inputs, inputs = inputs[:count:count], inputs[count:]
@@ -102,24 +104,26 @@ func (p *Profile) AddGraph(defs []NodeDef) {
 	}
 }
 
-func (p *Profile) reserve(count int) {
-	if len(p.Nodes) == 0 && count > 0 {
-		count += count / 8 // Room for the nodes that only runs name.
-		p.byName = make(map[string]NodeID, count)
+// Reserve makes room for so many more nodes.
+func (p *Profile) Reserve(count int) {
+	needed := len(p.Nodes) + count
+	if needed <= cap(p.Nodes) {
+		return
 	}
-	p.Nodes = slices.Grow(p.Nodes, count)
+	room := max(needed+needed/8, len(p.Nodes)*3/2) // Runs name nodes that the graph lacks.
+	p.Nodes = append(bigbuffer.Make[Node](room)[:0], p.Nodes...)
+	p.names.Reserve(room)
 }
 
 // add returns NoNode if the name is known.
 func (p *Profile) add(def *NodeDef) NodeID {
-	if p.Find(def.Name) != NoNode {
+	hash := p.names.Hash(def.Name, 0)
+	if p.find(def.Name, hash) != NoNode {
 		return NoNode
 	}
-	if p.byName == nil {
-		p.byName = map[string]NodeID{}
-	}
+	p.Reserve(1)
 	id, op := NodeID(len(p.Nodes)), p.Labels.Intern(def.Op)
-	p.byName[def.Name] = id
+	p.names.Add(hash, int32(id))
 	p.Nodes = append(p.Nodes, Node{
 		Name: def.Name, Shape: def.Shape, OutputShapes: def.OutputShapes, Attrs: def.Attrs,
 		Serial: p.nextSerial, Op: op, Types: p.Labels.With(0, op),
@@ -137,6 +141,7 @@ func (p *Profile) add(def *NodeDef) NodeID {
 
 func (p *Profile) connect(id NodeID, inputs []string) {
 	for position, input := range inputs {
+		// TensorFlow's profiler cuts at the first colon, whatever follows, so this is not program.SplitInput.
 		name, suffix, hasOutput := strings.Cut(strings.TrimPrefix(input, "^"), ":")
 		edge := Input{Source: id - 1} // The commonest source.
 		if id == 0 || p.Nodes[id-1].Name != name {
@@ -163,6 +168,14 @@ func (p *Profile) InputShape(input Input) Shape {
 		return nil
 	}
 	return shapes[input.Output]
+}
+
+// InputDims returns how many dimensions the shapes of a node's inputs have in all.
+func (p *Profile) InputDims(node *Node) (dims int) {
+	for _, input := range node.Inputs {
+		dims += len(p.InputShape(input))
+	}
+	return dims
 }
 
 // Coverage returns the share of the nodes that runs have named.

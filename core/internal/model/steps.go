@@ -4,6 +4,8 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"tfprof/core/internal/bigbuffer"
 )
 
 // An Exec is all that one node did in one step.
@@ -24,24 +26,6 @@ type Span struct {
 	OnAccelerator       bool
 }
 
-// Memory is what one run of a node allocated.
-type Memory struct {
-	AtMicros                                              int64
-	HostTempBytes, HostPersistentBytes                    int64
-	AcceleratorTempBytes, AcceleratorPersistentBytes      int64
-	RequestedBytes, PeakBytes, ResidualBytes, OutputBytes int64
-	AllocatorBytesInUse                                   int64
-
-	outputs list
-}
-
-// An Output is the buffer of one of a run's outputs.
-type Output struct {
-	Bytes   int64
-	Address uint64
-	Slot    int32
-}
-
 // An Allocation is a GPU allocation, or with negative bytes a release.
 type Allocation struct {
 	AtMicros, Bytes int64
@@ -54,9 +38,9 @@ type measurements struct {
 
 	execs       pool[Exec]
 	spans       pool[Span]
-	memories    pool[Memory]
-	outputs     pool[Output]
+	memories    packedPool
 	allocations pool[Allocation]
+	packing     []int64 // Reused from memory to memory.
 }
 
 // Steps returns the ids of the steps, ascending.
@@ -93,16 +77,16 @@ func (m *measurements) StepExecs(step int64) iter.Seq[*Exec] {
 // Execs yields a node's execs, in the order in which they arrived.
 func (m *measurements) Execs(node *Node) iter.Seq[*Exec] { return m.execs.all(node.execs) }
 
+// StepCount returns how many steps a node is present in.
+func (m *measurements) StepCount(id NodeID) int {
+	if int(id) >= len(m.sums) {
+		return 0
+	}
+	return int(m.sums[id][Definitions])
+}
+
 // Spans yields an exec's spans in the order of their records.
 func (m *measurements) Spans(exec *Exec) iter.Seq[*Span] { return m.spans.all(exec.spans) }
-
-// Memories yields the memory of each of an exec's runs.
-func (m *measurements) Memories(exec *Exec) iter.Seq[*Memory] { return m.memories.all(exec.memories) }
-
-// Outputs yields the buffers of a run's outputs.
-func (m *measurements) Outputs(memory *Memory) iter.Seq[*Output] {
-	return m.outputs.all(memory.outputs)
-}
 
 // Allocations yields an exec's GPU allocations.
 func (m *measurements) Allocations(exec *Exec) iter.Seq[*Allocation] {
@@ -118,8 +102,10 @@ func (p *Profile) addExec(id NodeID, step int64, stepExecs *[]poolIndex) *Exec {
 	exec := p.execs.push(&p.Nodes[id].execs)
 	exec.Node, exec.Step = id, step
 	*stepExecs = append(*stepExecs, p.execs.size)
-	if missing := cap(p.Nodes) - len(p.sums); int(id) >= len(p.sums) {
-		p.sums = append(p.sums, make([]Figures, missing)...)
+	if int(id) >= len(p.sums) {
+		sums := bigbuffer.Make[Figures](cap(p.Nodes))
+		copy(sums, p.sums)
+		p.sums = sums
 	}
 	p.sums[id][Definitions]++
 	return exec
@@ -137,16 +123,6 @@ func (m *measurements) AddSpan(exec *Exec, span Span) {
 	m.sums[exec.Node].addSpan(&span)
 }
 
-// AddMemory adds the memory of one run to an exec.
-func (m *measurements) AddMemory(exec *Exec, memory *Memory, outputs []Output) {
-	stored := m.memories.push(&exec.memories)
-	*stored = *memory
-	for _, output := range outputs {
-		*m.outputs.push(&stored.outputs) = output
-	}
-	m.sums[exec.Node].addMemory(memory)
-}
-
 // AddAllocation adds a GPU allocation to an exec.
 func (m *measurements) AddAllocation(exec *Exec, allocation Allocation) {
 	*m.allocations.push(&exec.allocations) = allocation
@@ -161,20 +137,13 @@ func (f *Figures) addSpan(span *Span) {
 	f[Micros] = Sum(f[Micros], span.Micros)
 }
 
-func (f *Figures) addMemory(memory *Memory) {
-	f[RequestedBytes] = Sum(f[RequestedBytes], memory.RequestedBytes)
-	f[PeakBytes] = Sum(f[PeakBytes], memory.PeakBytes)
-	f[ResidualBytes] = Sum(f[ResidualBytes], memory.ResidualBytes)
-	f[OutputBytes] = Sum(f[OutputBytes], memory.OutputBytes)
-}
-
 // NodeFigures returns each node's figures in a step. For a negative step they are the means
 // over the steps that the node itself is present in (TestMeansCoverOnlyTheNodesOwnSteps).
 func (p *Profile) NodeFigures(step int64) []Figures {
 	if p.IsStatic() {
 		return p.static
 	}
-	figures := make([]Figures, len(p.Nodes))
+	figures := bigbuffer.Make[Figures](len(p.Nodes))
 	if step < 0 {
 		p.fillMeans(figures)
 	} else {
@@ -209,7 +178,7 @@ func (m *measurements) fillStep(figures []Figures, step int64) {
 			own.addSpan(span)
 		}
 		for memory := range m.Memories(exec) {
-			own.addMemory(memory)
+			own.addMemory(&memory)
 		}
 	}
 }

@@ -10,10 +10,19 @@ import (
 // Do runs tasks as Each does. Put the longest first.
 func Do(tasks ...func()) { Each(len(tasks), func(i int) { tasks[i]() }) }
 
+// Ranges cuts 0 to count into ranges of at most size, and works on them as Each does.
+func Ranges(count, size int, work func(start, end int)) {
+	Each((count+size-1)/size, func(i int) { work(i*size, min((i+1)*size, count)) })
+}
+
 // Each calls work with 0 to count-1, and returns when all calls have ended. They may run at once
 // or in turn, so none may wait for another. A panic in one is raised again in the caller, where it
 // can be recovered; in a goroutine of its own it would end the process that hosts the library.
+// The caller makes the first call itself, so that one may call back into the host.
 func Each(count int, work func(i int)) {
+	if count <= 0 {
+		return
+	}
 	var (
 		next     atomic.Int64
 		pending  sync.WaitGroup // Of calls, not workers: on a busy machine the caller does them all.
@@ -34,9 +43,11 @@ func Each(count int, work func(i int)) {
 		}
 	}
 	pending.Add(count)
+	next.Store(1)
 	for range min(count, runtime.GOMAXPROCS(0)) - 1 {
 		go worker()
 	}
+	call(0)
 	worker()
 	pending.Wait()
 	if cause := panicked.Load(); cause != nil {

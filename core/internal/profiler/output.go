@@ -10,15 +10,21 @@ import (
 	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/render/escape"
 	"tfprof/core/internal/render/pprof"
 	"tfprof/core/internal/render/report"
 	"tfprof/core/internal/render/timeline"
 )
 
-// Show sends a view to an output, and returns it with an answer that has no Proto.
-// The timelines of all steps are several views, and then it returns none.
+// Show sends a view to an output, and returns an answer that has no Proto.
 func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*view.Report, Answer, error) {
+	return p.show(kind, options, output, func(*view.Report) {})
+}
+
+// show also hands the view to encode, while it is being sent.
+// The timelines of all steps are several views, and then it returns and encodes none.
+func (p *Profiler) show(kind view.Kind, options *view.Options, output Output, encode func(*view.Report)) (*view.Report, Answer, error) {
 	if reason := whyUnfit(kind, options, output); reason != "" {
 		return nil, Answer{}, refused("%s", reason)
 	}
@@ -30,7 +36,8 @@ func (p *Profiler) Show(kind view.Kind, options *view.Options, output Output) (*
 	if err != nil {
 		return nil, Answer{}, err
 	}
-	stdout, err := send(shown, output, new(schedule.Builder))
+	var stdout []byte
+	parallel.Do(func() { stdout, err = send(shown, output, new(schedule.Builder)) }, func() { encode(shown) })
 	if err != nil {
 		return nil, Answer{}, err
 	}

@@ -3,6 +3,7 @@
 package profiler
 
 import (
+	"hash/maphash"
 	"io"
 
 	"tfprof/core/internal/analysis/view"
@@ -10,6 +11,7 @@ import (
 	"tfprof/core/internal/load/oplog"
 	"tfprof/core/internal/load/runmeta"
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/render/profileproto"
 )
 
@@ -18,6 +20,11 @@ type Profiler struct {
 	profile   *model.Profile
 	index     *view.Index
 	ownership graphdef.Ownership
+
+	// Python sends the same op log with every step, and it says nothing new unless nodes were added.
+	seed         maphash.Seed
+	lastLog      uint64 // Its hash, or zero.
+	lastLogNodes int
 }
 
 // New returns an empty profiler that copies what it keeps of its inputs.
@@ -32,7 +39,7 @@ func Borrowing() *Profiler {
 
 // Of returns a profiler that works on a profile.
 func Of(profile *model.Profile) *Profiler {
-	return &Profiler{profile: profile, index: view.NewIndex(profile), ownership: graphdef.Copy}
+	return &Profiler{profile: profile, index: view.NewIndex(profile), ownership: graphdef.Copy, seed: maphash.MakeSeed()}
 }
 
 // Profile returns what the profiler has gathered.
@@ -41,27 +48,55 @@ func (p *Profiler) Profile() *model.Profile { return p.profile }
 // Add adds a graph, then a run as the given step, then an op log. Each may be empty.
 // If any does not parse, nothing is added.
 func (p *Profiler) Add(step int64, graph, runMeta, opLog []byte) error {
-	nodes, err := graphdef.Parse(graph, p.profile, p.ownership)
-	if err != nil {
-		return corrupt("the graph", "GraphDef", err)
-	}
-	run, err := runmeta.Parse(runMeta)
-	if err != nil {
-		return corrupt("the run", "RunMetadata", err)
-	}
-	log, err := oplog.Parse(opLog)
-	if err != nil {
-		return corrupt("the op log", "OpLogProto", err)
+	var (
+		nodes                    []model.NodeDef
+		run                      *model.Run
+		log                      *model.OpLog
+		logHash                  uint64
+		graphErr, runErr, logErr error
+	)
+	parallel.Do(
+		func() { nodes, graphErr = graphdef.Parse(graph, p.profile, p.ownership) },
+		func() {
+			if p.ownership == graphdef.Copy {
+				logHash = maphash.Bytes(p.seed, opLog)
+			}
+			if logHash == 0 || logHash != p.lastLog {
+				log, logErr = oplog.Parse(opLog)
+			}
+		},
+		func() { run, runErr = runmeta.Parse(runMeta) },
+	)
+	switch {
+	case graphErr != nil:
+		return corrupt("the graph", "GraphDef", graphErr)
+	case runErr != nil:
+		return corrupt("the run", "RunMetadata", runErr)
+	case logErr != nil:
+		return corrupt("the op log", "OpLogProto", logErr)
 	}
 	p.profile.AddGraph(nodes)
 	if run != nil {
 		p.profile.AddRun(step, run)
 	}
-	p.profile.AddOpLog(log)
+	if log == nil && p.lastLogNodes < len(p.profile.Nodes) {
+		log, _ = oplog.Parse(opLog) // It has parsed before.
+	}
+	if log != nil {
+		p.profile.AddOpLog(log)
+		p.lastLog, p.lastLogNodes = logHash, len(p.profile.Nodes)
+	}
 	return nil
 }
 
 // WriteTo streams the profile as a ProfileProto.
 func (p *Profiler) WriteTo(destination io.Writer) (int64, error) {
+	dims := 0
+	for id := range p.profile.Nodes {
+		dims += p.profile.InputDims(&p.profile.Nodes[id])
+	}
+	if dims > maxSavedInputDims {
+		return 0, invalid("the shapes of the nodes' inputs have %d dimensions in all, over the limit of %d; export the graph without _output_shapes", dims, maxSavedInputDims)
+	}
 	return profileproto.Write(destination, p.profile)
 }

@@ -48,11 +48,12 @@ func (p *Profiler) Query(command string, serialized []byte) (Answer, error) {
 	if reason := whyUnfit(kind, options, output); reason != "" {
 		return Answer{Proto: answer.Root(), Warnings: []string{reason}}, nil
 	}
-	shown, result, err := p.Show(kind, options, output)
+	var encoded []byte
+	shown, result, err := p.show(kind, options, output, func(shown *view.Report) { encoded = answer.View(shown) })
 	if err != nil || shown == nil {
 		return result, err
 	}
-	result.Proto = answer.View(shown)
+	result.Proto = encoded
 	if levels := answer.Levels(shown); levels > parserLevels {
 		result.Warnings = append(result.Warnings, fmt.Sprintf(
 			"the returned proto is nested up to %d deep, and protobuf parses at most %d levels; set max_depth to %d or lower to read it",
@@ -112,11 +113,7 @@ func (p *Profiler) View(kind view.Kind, options *view.Options) (*view.Report, er
 		return nil, err
 	}
 	shown := p.index.Query(kind, options)
-	size := 0
-	for i := range shown.Rows {
-		size += len(shown.Rows[i].Name)
-	}
-	return shown, checkSize(size)
+	return shown, checkSize(answer.EstimateBytes(shown))
 }
 
 func checkSize(bytes int) error {

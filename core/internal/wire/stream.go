@@ -28,6 +28,9 @@ func NewStream(source io.Reader, size int64) *Stream {
 	return &Stream{source: bufio.NewReaderSize(source, int(min(size+maxHeaderBytes, streamBufferBytes))), leftBytes: size}
 }
 
+// LeftBytes returns how much of the message is still to come.
+func (s *Stream) LeftBytes() int64 { return s.leftBytes }
+
 // Next returns one whole field, valid until the next call. After the last it returns io.EOF.
 func (s *Stream) Next() ([]byte, error) {
 	header, err := s.source.Peek(maxHeaderBytes)
@@ -46,7 +49,7 @@ func (s *Stream) Next() ([]byte, error) {
 		}
 	} else {
 		if size > len(s.large) {
-			s.large = bigbuffer.Make(size + size/8)
+			s.large = bigbuffer.Make[byte](size + size/8)
 		}
 		field = s.large[:size]
 		_, err = io.ReadFull(s.source, field)

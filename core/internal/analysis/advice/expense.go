@@ -21,14 +21,15 @@ const (
 )
 
 func checkExpense(index *view.Index) (reports []string) {
-	if lines := costliestOps(index); len(lines) > 0 {
+	views := meanViews{index, index.Profile().NodeFigures(-1)}
+	if lines := costliestOps(views); len(lines) > 0 {
 		reports = append(reports, strings.Join(lines, "\n"))
 	}
-	if lines := costliestScopes(index); len(lines) > 0 {
+	if lines := costliestScopes(views); len(lines) > 0 {
 		reports = append(reports, strings.Join(lines, "\n"))
 	}
 	if index.Profile().StackCount() > 0 {
-		code := slowestFirst(index, view.Code, minOpMicros, maxStackDepth)
+		code := views.slowestFirst(view.Code, minOpMicros, maxStackDepth)
 		if fork, found := firstFork(code); found {
 			reports = append(reports, strings.Join(appendFrames(nil, code, fork, 0), "\n"))
 		}
@@ -36,10 +37,15 @@ func checkExpense(index *view.Index) (reports []string) {
 	return reports
 }
 
-func slowestFirst(index *view.Index, kind view.Kind, minMicros, maxDepth int64) *view.Report {
+type meanViews struct {
+	index *view.Index
+	means []model.Figures
+}
+
+func (v meanViews) slowestFirst(kind view.Kind, minMicros, maxDepth int64) *view.Report {
 	options := view.Everything()
 	options.OrderBy, options.Min[model.Micros], options.MaxDepth = model.Micros.String(), minMicros, maxDepth
-	return index.Query(kind, &options)
+	return v.index.QueryWith(v.means, kind, &options)
 }
 
 func times(figures *model.Figures) string {
@@ -49,8 +55,8 @@ func times(figures *model.Figures) string {
 
 func top[T any](ranked []T) []T { return ranked[:min(len(ranked), topCount)] }
 
-func costliestOps(index *view.Index) (lines []string) {
-	ops := slowestFirst(index, view.Op, minOpMicros, topCount)
+func costliestOps(views meanViews) (lines []string) {
+	ops := views.slowestFirst(view.Op, minOpMicros, topCount)
 	for i, row := range top(ops.Rows[1:]) {
 		percent := 100 * float64(row.Own[model.Micros]) / (float64(ops.Rows[0].Total[model.Micros]) + 1e-10)
 		lines = append(lines, fmt.Sprintf("top %d operation type: %s, %s (%.2f%%)", i+1, row.Name, times(row.Own), percent))
@@ -58,9 +64,9 @@ func costliestOps(index *view.Index) (lines []string) {
 	return lines
 }
 
-func costliestScopes(index *view.Index) (lines []string) {
+func costliestScopes(views meanViews) (lines []string) {
 	const topLevel = 2
-	scopes := slowestFirst(index, view.Scope, minScopeMicros, topLevel)
+	scopes := views.slowestFirst(view.Scope, minScopeMicros, topLevel)
 	for i, row := range top(scopes.Rows[1:]) {
 		// Ranked by total but printed with own times, as in TensorFlow (TestAdviceRanksScopesByTotal).
 		lines = append(lines, fmt.Sprintf("top %d graph node: %s, %s", i+1, row.Name, times(row.Own)))

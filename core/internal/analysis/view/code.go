@@ -46,6 +46,11 @@ type frameKey struct {
 	gradient bool
 }
 
+type childKey struct {
+	parent itemID
+	name   string
+}
+
 type codeBuilder struct {
 	profile *model.Profile
 	items   []item

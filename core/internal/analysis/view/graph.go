@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tfprof/core/internal/bigbuffer"
 	"tfprof/core/internal/model"
 )
 
@@ -19,7 +20,7 @@ func graphTree(profile *model.Profile) *tree {
 	for _, node := range slices.Backward(unreadNodes(profile)) {
 		pending = append(pending, visit{node: node})
 	}
-	items := append(make([]item, 0, len(profile.Nodes)+1), rootItem())
+	items := append(bigbuffer.Make[item](len(profile.Nodes) + 1)[:0], rootItem())
 	visited := make([]bool, len(profile.Nodes))
 	for len(pending) > 0 {
 		next := pending[len(pending)-1]

@@ -1,10 +1,12 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/parallel"
 )
 
 // An Index answers queries on a profile. It keeps what does not depend on the options,
@@ -26,11 +28,17 @@ func (x *Index) Profile() *model.Profile { return x.profile }
 
 // Query returns one view.
 func (x *Index) Query(kind Kind, options *Options) *Report {
+	var figures []model.Figures
+	parallel.Do(func() { x.tree(kind) }, func() { figures = x.profile.NodeFigures(options.Step) })
+	return x.QueryWith(figures, kind, options)
+}
+
+// QueryWith is Query for a caller that has the nodes' figures in the step already.
+func (x *Index) QueryWith(nodeFigures []model.Figures, kind Kind, options *Options) *Report {
 	report := &Report{
-		Kind: kind, Options: options, Profile: x.profile,
-		NodeFigures: x.profile.NodeFigures(options.Step),
-		tree:        x.tree(kind),
-		accounted:   x.profile.Labels.SetsWithAny(options.AccountTypes.Match),
+		Kind: kind, Options: options, Profile: x.profile, NodeFigures: nodeFigures,
+		tree:      x.tree(kind),
+		accounted: x.profile.Labels.SetsWithAny(options.AccountTypes.Match),
 	}
 	report.Warnings = slices.Clone(report.tree.warnings)
 	if kind == Op {
@@ -38,7 +46,12 @@ func (x *Index) Query(kind Kind, options *Options) *Report {
 	} else {
 		report.showTree()
 	}
+	report.Extent = report.measure()
 	report.warnOfOverflow()
+	if x.profile.Labels.Dropped {
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"a node has more types or devices than the limit of %d; it is neither shown nor accounted by the later ones", model.MaxSetSize))
+	}
 	return report
 }
 

@@ -19,6 +19,7 @@ type Report struct {
 	Rows []Row
 	// NodeFigures are the figures of every node, by NodeID.
 	NodeFigures []model.Figures
+	Extent      Extent
 	Warnings    []string
 
 	tree      *tree

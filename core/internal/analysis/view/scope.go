@@ -4,22 +4,18 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/bigbuffer"
+	"tfprof/core/internal/hashindex"
 	"tfprof/core/internal/model"
 )
 
 // scopeType is the type of the root and of every scope that is no node itself.
 const scopeType = "_kTFScopeParent"
 
-// A childKey finds a child by the part of its name that its siblings do not share.
-type childKey struct {
-	parent itemID
-	name   string
-}
-
 func scopeTree(profile *model.Profile) *tree {
 	expected := len(profile.Nodes) + len(profile.Nodes)/4 + 1
-	items := append(make([]item, 0, expected), rootItem())
-	children := make(map[childKey]itemID, expected)
+	items := append(bigbuffer.Make[item](expected)[:0], rootItem())
+	children := hashindex.New(expected) // By parent, and the part of the name that siblings do not share.
 	var at itemID
 	for id := range profile.Nodes {
 		name := profile.Nodes[id].Name
@@ -32,11 +28,11 @@ func scopeTree(profile *model.Profile) *tree {
 			start = len(items[at].name) + 1
 		}
 		for part := range strings.SplitSeq(name[start:], "/") {
-			key, end := childKey{at, part}, start+len(part)
-			child, known := children[key]
-			if !known {
+			hash, end := children.Hash(part, at), start+len(part)
+			child := children.Find(hash, func(id itemID) bool { return items[id].parent == at && items[id].name[start:] == part })
+			if child < 0 {
 				child = itemID(len(items))
-				children[key] = child
+				children.Add(hash, child)
 				items = append(items, item{name: name[:end], node: model.NoNode, parent: at})
 			}
 			at, start = child, end+1

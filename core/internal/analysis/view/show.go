@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/bigbuffer"
 	"tfprof/core/internal/model"
 )
 
@@ -53,7 +54,7 @@ func (w *walk) own(id itemID) (*model.Figures, bool) {
 
 func (w *walk) account() {
 	items := w.tree.items
-	w.totals, w.kept = make([]model.Figures, len(items)), make([]bool, len(items))
+	w.totals, w.kept = bigbuffer.Make[model.Figures](len(items)), make([]bool, len(items))
 	for id := itemID(len(items) - 1); id > 0; id-- {
 		if own, accounted := w.own(id); accounted || w.kept[id] {
 			parent := items[id].parent
@@ -80,7 +81,7 @@ func (w *walk) filter() (rows []Row, parents []int32) {
 	if options.TrimNames.Match(RootName) {
 		return rows, parents
 	}
-	places := make([]place, len(items))
+	places := bigbuffer.Make[place](len(items))
 	places[0].depth = beforeStart
 	for id := itemID(1); int(id) < len(items); id++ {
 		item, at := &items[id], places[items[id].parent]

@@ -54,12 +54,20 @@ func preorder(count int, parentOf func(int32) int32, sortSiblings func([]int32))
 	return order
 }
 
+// permuted moves values[order[i]] to values[i], in place.
 func permuted[T any](values []T, order []int32) []T {
-	result := make([]T, len(order))
-	for to, from := range order {
-		result[to] = values[from]
+	placed := make([]bool, len(order))
+	for start := range int32(len(order)) {
+		if placed[start] {
+			continue
+		}
+		first, to := values[start], start
+		for ; order[to] != start; to = order[to] {
+			values[to], placed[to] = values[order[to]], true
+		}
+		values[to], placed[to] = first, true
 	}
-	return result
+	return values
 }
 
 // arrange turns items in order of creation into a tree, and returns their old indices.

@@ -4,23 +4,12 @@ import (
 	"fmt"
 
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/wire"
 )
 
 // MaxAttrNesting is how deep messages may lie inside an attribute. Protobuf's own parsers stop at 100.
 const MaxAttrNesting = 100
-
-const (
-	entryKey   = 1<<3 | wire.Len
-	entryValue = 2<<3 | wire.Len
-
-	valueList  = 1<<3 | wire.Len
-	valueShape = 7<<3 | wire.Len // In a list too.
-
-	shapeDim         = 2<<3 | wire.Len
-	shapeUnknownRank = 3<<3 | wire.Varint
-	dimSize          = 1<<3 | wire.Varint
-)
 
 // A part is a kind of message that an attribute can hold.
 type part uint8
@@ -52,10 +41,10 @@ var inside = [...][11]part{
 func ReadAttr(entry wire.Fields) (key string, value []byte) {
 	for entry.Next() {
 		switch entry.Tag {
-		case entryKey:
+		case program.EntryKey:
 			key = entry.Text()
-		case entryValue:
-			value = entry.Bytes()
+		case program.EntryValue:
+			value = entry.Merge(value)
 			check(entry.Message(), attrValue, MaxAttrNesting)
 		}
 	}
@@ -80,44 +69,41 @@ type shapeReader struct {
 	lists  map[string][]model.Shape
 }
 
-func (r *shapeReader) shape(value []byte) model.Shape {
-	if shapes := r.shapesIn(value); len(shapes) > 0 {
-		return shapes[len(shapes)-1]
+func (r *shapeReader) shape(value program.Attr) model.Shape {
+	if encoded, isShape := value.Member(program.AttrShape); isShape {
+		return readShape(r.parser.Fields(encoded))
 	}
 	return nil
 }
 
-func (r *shapeReader) list(value []byte) []model.Shape {
+func (r *shapeReader) list(value program.Attr) []model.Shape {
 	shapes, known := r.lists[wire.Borrow(value)]
 	if !known {
-		shapes = r.shapesIn(wire.Find(value, valueList))
+		list, _ := value.Member(program.AttrList)
+		for fields := r.parser.Fields(list); fields.Next(); {
+			if fields.Tag == program.AttrShape {
+				shapes = append(shapes, readShape(fields.Message()))
+			}
+		}
 		r.lists[wire.Borrow(value)] = shapes
 	}
 	return shapes
 }
 
-func (r *shapeReader) shapesIn(message []byte) (shapes []model.Shape) {
-	for fields := r.parser.Fields(message); fields.Next(); {
-		if fields.Tag == valueShape {
-			shapes = append(shapes, readShape(fields.Message()))
-		}
-	}
-	return shapes
-}
-
+// readShape keeps even invalid sizes as they are, as TensorFlow's profiler does.
 func readShape(fields wire.Fields) (sizes model.Shape) {
 	unknownRank := false
 	for fields.Next() {
 		switch fields.Tag {
-		case shapeDim:
+		case program.ShapeDim:
 			var size int64
 			for dim := fields.Message(); dim.Next(); {
-				if dim.Tag == dimSize {
+				if dim.Tag == program.DimSize {
 					size = dim.Int()
 				}
 			}
 			sizes = append(sizes, size)
-		case shapeUnknownRank:
+		case program.ShapeUnknownRank:
 			unknownRank = fields.Bool()
 		}
 	}

@@ -2,23 +2,20 @@
 package graphdef
 
 import (
+	"cmp"
 	"fmt"
 
 	"tfprof/core/internal/bigbuffer"
 	"tfprof/core/internal/load/textproto"
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
 
-const (
-	graphNode = 1<<3 | wire.Len
-
-	nodeName  = 1<<3 | wire.Len
-	nodeOp    = 2<<3 | wire.Len
-	nodeInput = 3<<3 | wire.Len
-	nodeAttr  = 5<<3 | wire.Len
-)
+// batchNodes is how many nodes one core reads at a time.
+const batchNodes = 1024
 
 // Ownership says whether the nodes may refer to the caller's bytes.
 type Ownership bool
@@ -48,7 +45,7 @@ func Parse(data []byte, profile *model.Profile, ownership Ownership) ([]model.No
 func hasOnlyNodes(data []byte) bool {
 	var parser wire.Parser
 	for fields := parser.Fields(data); fields.Next(); {
-		if fields.Tag != graphNode {
+		if fields.Tag != program.GraphNode {
 			return false
 		}
 	}
@@ -64,23 +61,37 @@ func parseBinary(data []byte, profile *model.Profile, ownership Ownership) ([]mo
 	if ownership == Copy {
 		bigbuffer.CloneAll(encoded)
 	}
-	reader := nodeReader{shapes: shapeReader{lists: map[string][]model.Shape{}}, inputs: make([]string, 0, 2*len(encoded))}
-	defs := make([]model.NodeDef, len(encoded))
-	for i := range defs {
-		if reader.read(&parser, encoded[i], &defs[i]); parser.Err() != nil {
-			return nil, fmt.Errorf("node %.200q: %w", defs[i].Name, parser.Err())
-		}
+	defs := bigbuffer.Make[model.NodeDef](len(encoded))
+	faults := make([]error, len(defs)/batchNodes+1)
+	parallel.Ranges(len(defs), batchNodes, func(start, end int) {
+		faults[start/batchNodes] = readNodes(encoded[start:end], defs[start:end])
+	})
+	if err := cmp.Or(faults...); err != nil {
+		return nil, err
 	}
 	return defs, nil
+}
+
+func readNodes(encoded [][]byte, defs []model.NodeDef) error {
+	var parser wire.Parser
+	reader := nodeReader{shapes: shapeReader{lists: map[string][]model.Shape{}}, inputs: bigbuffer.Make[string](2 * len(defs))[:0]}
+	for i := range defs {
+		if reader.read(&parser, encoded[i], &defs[i]); parser.Err() != nil {
+			return fmt.Errorf("node %.200q: %w", defs[i].Name, parser.Err())
+		}
+	}
+	return nil
 }
 
 // newNodes reads only names, since Python sends the whole graph again with every step.
 func newNodes(parser *wire.Parser, data []byte, profile *model.Profile) [][]byte {
 	finder := profile.Finder()
-	count := wire.Count(data, graphNode)
-	encoded := make([][]byte, 0, max(count-len(profile.Nodes), 0))
+	var encoded [][]byte
+	if len(profile.Nodes) == 0 {
+		encoded = bigbuffer.Make[[]byte](wire.Count(data, program.GraphNode))[:0]
+	}
 	for graph := parser.Fields(data); graph.Next(); {
-		if graph.Tag != graphNode {
+		if graph.Tag != program.GraphNode {
 			continue
 		}
 		if len(profile.Nodes) == 0 || finder.Find(nameOf(graph.Message())) == model.NoNode {
@@ -92,7 +103,7 @@ func newNodes(parser *wire.Parser, data []byte, profile *model.Profile) [][]byte
 
 func nameOf(node wire.Fields) (name string) {
 	for node.Next() {
-		if node.Tag == nodeName {
+		if node.Tag == program.NodeName {
 			name = wire.Borrow(node.Bytes())
 		}
 	}
@@ -109,13 +120,13 @@ func (r *nodeReader) read(parser *wire.Parser, encoded []byte, def *model.NodeDe
 	attrsStart, attrsEnd := len(encoded), len(encoded)
 	for node := parser.Fields(encoded); node.Next(); {
 		switch node.Tag {
-		case nodeName:
+		case program.NodeName:
 			def.Name = node.Text()
-		case nodeOp:
+		case program.NodeOp:
 			def.Op = node.Text()
-		case nodeInput:
+		case program.NodeInput:
 			r.inputs = append(r.inputs, node.Text())
-		case nodeAttr:
+		case program.NodeAttr:
 			var start int
 			start, attrsEnd = node.Extent()
 			attrsStart = min(attrsStart, start)
@@ -123,7 +134,7 @@ func (r *nodeReader) read(parser *wire.Parser, encoded []byte, def *model.NodeDe
 		}
 	}
 	def.Inputs = r.inputs[firstInput:]
-	def.Attrs = model.Attrs{Encoded: encoded[attrsStart:attrsEnd], Tag: nodeAttr}
+	def.Attrs = model.Attrs{Encoded: encoded[attrsStart:attrsEnd], Tag: program.NodeAttr}
 }
 
 func (r *nodeReader) readAttr(entry wire.Fields, def *model.NodeDef) {

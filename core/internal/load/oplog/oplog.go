@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"tfprof/core/internal/bigbuffer"
 	"tfprof/core/internal/model"
 	format "tfprof/core/internal/profileformat"
 	"tfprof/core/internal/wire"
@@ -24,11 +25,12 @@ const (
 func Parse(data []byte) (*model.OpLog, error) {
 	var parser wire.Parser
 	builder := NewBuilder()
-	builder.Log.Entries = make([]model.LogEntry, 0, wire.Count(data, logEntry))
+	builder.keep = wire.Borrow
+	builder.Log.Entries = bigbuffer.Make[model.LogEntry](wire.Count(data, logEntry))[:0]
 	for fields := parser.Fields(data); fields.Next(); {
 		switch fields.Tag {
 		case logEntry:
-			builder.readEntry(fields.Message())
+			builder.readEntry(&parser, fields.Bytes())
 		case logString:
 			builder.ReadString(fields.Message())
 		}
@@ -45,6 +47,7 @@ type Builder struct {
 
 	stacks     map[string]model.StackID // By encoding: few of a graph's stacks differ.
 	spelledOut map[string]model.StringID
+	keep       func([]byte) string // Makes a key of stacks.
 }
 
 // NewBuilder returns a Builder with an empty log.
@@ -53,12 +56,14 @@ func NewBuilder() *Builder {
 		Log:        model.OpLog{Strings: map[model.StringID]string{}},
 		stacks:     map[string]model.StackID{},
 		spelledOut: map[string]model.StringID{},
+		keep:       func(encoded []byte) string { return string(encoded) },
 	}
 }
 
-func (b *Builder) readEntry(fields wire.Fields) {
+func (b *Builder) readEntry(parser *wire.Parser, encoded []byte) {
 	var entry model.LogEntry
-	for fields.Next() {
+	var stack []byte
+	for fields := parser.Fields(encoded); fields.Next(); {
 		switch fields.Tag {
 		case entryName:
 			entry.Name = fields.Text()
@@ -67,8 +72,11 @@ func (b *Builder) readEntry(fields wire.Fields) {
 		case entryType:
 			entry.Types = append(entry.Types, fields.Text())
 		case entryStack:
-			entry.Stack = b.ReadStack(&fields)
+			stack = fields.Merge(stack)
 		}
+	}
+	if stack != nil {
+		entry.Stack = b.ReadStack(parser, stack)
 	}
 	b.Log.Entries = append(b.Log.Entries, entry)
 }
@@ -88,21 +96,20 @@ func (b *Builder) ReadString(fields wire.Fields) {
 	b.Log.Strings[id] = strings.Clone(text)
 }
 
-// ReadStack reads the CodeDef that is the current field.
-func (b *Builder) ReadStack(field *wire.Fields) model.StackID {
-	encoded := field.Bytes()
+// ReadStack reads a CodeDef.
+func (b *Builder) ReadStack(parser *wire.Parser, encoded []byte) model.StackID {
 	if id, known := b.stacks[string(encoded)]; known {
 		return id
 	}
 	frames := make([]model.Frame, 0, wire.Count(encoded, format.StackFrame))
-	for stack := field.Message(); stack.Next(); {
+	for stack := parser.Fields(encoded); stack.Next(); {
 		if stack.Tag == format.StackFrame {
 			frames = append(frames, b.readFrame(stack.Message()))
 		}
 	}
 	b.Log.Stacks = append(b.Log.Stacks, frames)
 	id := model.StackID(len(b.Log.Stacks))
-	b.stacks[string(encoded)] = id
+	b.stacks[b.keep(encoded)] = id
 	return id
 }
 

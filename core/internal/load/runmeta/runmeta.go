@@ -4,6 +4,7 @@ package runmeta
 import (
 	"bytes"
 
+	"tfprof/core/internal/bigbuffer"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/profileformat"
 	"tfprof/core/internal/wire"
@@ -71,8 +72,8 @@ type recordReader struct {
 }
 
 func readDevice(fields wire.Fields, recordCount int) model.DeviceRun {
-	device := model.DeviceRun{Records: make([]model.Record, recordCount)}
-	reader := recordReader{outputs: make([]model.Output, 0, recordCount)}
+	device := model.DeviceRun{Records: bigbuffer.Make[model.Record](recordCount)}
+	reader := recordReader{outputs: bigbuffer.Make[model.Output](recordCount + recordCount/8)[:0]}
 	for next := 0; fields.Next(); {
 		switch fields.Tag {
 		case deviceName:
@@ -152,6 +153,7 @@ func ReadAllocation(fields wire.Fields) (allocation model.Allocation) {
 
 func (r *recordReader) readOutput(fields wire.Fields) {
 	var output model.Output
+	var requested, allocated int64
 	hasBuffer := false
 	for fields.Next() {
 		switch fields.Tag {
@@ -161,29 +163,28 @@ func (r *recordReader) readOutput(fields wire.Fields) {
 			for tensor := fields.Message(); tensor.Next(); {
 				if tensor.Tag == tensorBuffer {
 					hasBuffer = true
-					readBuffer(tensor.Message(), &output)
+					readBuffer(tensor.Message(), &requested, &allocated, &output.Address)
 				}
 			}
 		}
 	}
 	if hasBuffer {
+		output.Bytes = max(requested, allocated)
 		r.outputs = append(r.outputs, output)
 	}
 }
 
-func readBuffer(fields wire.Fields, output *model.Output) {
-	var requested, allocated int64
+func readBuffer(fields wire.Fields, requested, allocated *int64, address *uint64) {
 	for fields.Next() {
 		switch fields.Tag {
 		case bufferRequested:
-			requested = fields.Int()
+			*requested = fields.Int()
 		case bufferAllocated:
-			allocated = fields.Int()
+			*allocated = fields.Int()
 		case bufferAddress:
-			output.Address = fields.Uint()
+			*address = fields.Uint()
 		}
 	}
-	output.Bytes = max(requested, allocated)
 }
 
 func readMemoryStats(fields wire.Fields, record *model.Record) {

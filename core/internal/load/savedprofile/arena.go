@@ -11,10 +11,10 @@ type arena struct {
 
 func (a *arena) clone(data []byte) []byte {
 	if len(data) > blockBytes/8 {
-		return append(bigbuffer.Make(len(data))[:0], data...)
+		return append(bigbuffer.Make[byte](len(data))[:0], data...)
 	}
 	if len(data) > len(a.free) {
-		a.free = bigbuffer.Make(blockBytes)
+		a.free = bigbuffer.Make[byte](blockBytes)
 	}
 	size := copy(a.free, data)
 	kept := a.free[:size:size]

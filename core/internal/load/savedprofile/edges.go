@@ -23,7 +23,7 @@ func (r *reader) readEdge(field *wire.Fields, nodeSize int) {
 	var position int64
 	switch field.Tag {
 	case format.NodeSourceOutput:
-		if source, output := readIntEntry(field.Message()); output != 0 {
+		if source, output := readIntEntry(field.Message()); output != 0 || r.sourceOutputs[source] != 0 {
 			if r.sourceOutputs == nil {
 				r.sourceOutputs = map[int64]int32{}
 			}

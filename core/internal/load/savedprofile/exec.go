@@ -14,6 +14,7 @@ import (
 // execScratch is reused from exec to exec.
 type execScratch struct {
 	steps   []int64
+	timed   []int64 // The devices of spans; negative for an accelerator.
 	pair    []int64
 	outputs []model.Output
 }
@@ -25,17 +26,24 @@ func (r *reader) readExecs(id model.NodeID) {
 		r.steps = append(r.steps, step)
 		r.readExec(r.parser.Fields(encoded), r.profile.AddExec(id, step))
 	}
-	slices.Sort(r.steps)
-	if len(slices.Compact(r.steps)) < len(r.execs) {
+	if repeats(r.steps) {
 		r.parser.Fail(fmt.Errorf("node %.200q has one step twice", r.profile.Nodes[id].Name))
 	}
 }
 
+// repeats reports whether a map has a key twice, which no writer saves. It reorders the keys.
+func repeats(keys []int64) bool {
+	slices.Sort(keys)
+	return len(slices.Compact(keys)) < len(keys)
+}
+
 func (r *reader) readExec(fields wire.Fields, exec *model.Exec) {
+	var runs int64
+	r.timed = r.timed[:0]
 	for fields.Next() {
 		switch fields.Tag {
 		case format.ExecRuns:
-			r.profile.AddRuns(exec, fields.Int())
+			runs = fields.Int()
 		case format.ExecStart:
 			exec.StartMicros = fields.Int()
 		case format.ExecEnd:
@@ -50,6 +58,10 @@ func (r *reader) readExec(fields wire.Fields, exec *model.Exec) {
 			r.profile.AddAllocation(exec, runmeta.ReadAllocation(fields.Message()))
 		}
 	}
+	r.profile.AddRuns(exec, runs)
+	if repeats(r.timed) {
+		r.parser.Fail(fmt.Errorf("node %.200q has the times of one device twice", r.profile.Nodes[exec.Node].Name))
+	}
 }
 
 func (r *reader) readSpans(entry wire.Fields, exec *model.Exec, onAccelerator bool) {
@@ -60,9 +72,14 @@ func (r *reader) readSpans(entry wire.Fields, exec *model.Exec, onAccelerator bo
 		case format.TextKey:
 			span.Device = r.label(&entry)
 		case format.LenValue:
-			tuples = entry.Bytes()
+			tuples = entry.Merge(tuples)
 		}
 	}
+	key := int64(span.Device)
+	if onAccelerator {
+		key = ^key
+	}
+	r.timed = append(r.timed, key)
 	for fields := r.parser.Fields(tuples); fields.Next(); {
 		if fields.Tag != format.SpanTuple {
 			continue

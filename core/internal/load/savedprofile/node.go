@@ -3,7 +3,6 @@ package savedprofile
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"tfprof/core/internal/load/graphdef"
 	"tfprof/core/internal/model"
@@ -27,6 +26,7 @@ func (r *reader) readNode(serial int64, encoded []byte) {
 	var def model.NodeDef
 	var entry model.LogEntry
 	var device model.Label
+	var stack []byte
 	r.types, r.execs, r.outputShapes = r.types[:0], r.execs[:0], r.outputShapes[:0]
 	firstEdge := len(r.edges)
 	clear(r.sourceOutputs)
@@ -48,10 +48,7 @@ func (r *reader) readNode(serial int64, encoded []byte) {
 		case format.NodeFloatOps:
 			entry.FloatOps = fields.Int()
 		case format.NodeStack:
-			// TensorFlow saves an empty stack for a node that it loaded without one.
-			if len(fields.Bytes()) > 0 {
-				entry.Stack = r.log.ReadStack(&fields)
-			}
+			stack = fields.Merge(stack)
 		case format.NodeAttr:
 			graphdef.ReadAttr(fields.Message())
 			var start int
@@ -65,7 +62,11 @@ func (r *reader) readNode(serial int64, encoded []byte) {
 			r.readEdge(&fields, len(encoded))
 		}
 	}
-	def.Name = strings.Clone(def.Name)
+	// TensorFlow saves an empty stack for a node that it loaded without one.
+	if len(stack) > 0 {
+		entry.Stack = r.log.ReadStack(&r.parser, stack)
+	}
+	def.Name = wire.Borrow(r.kept.clone([]byte(def.Name)))
 	def.OutputShapes = r.readOutputShapes(len(encoded))
 	def.Attrs = model.Attrs{Encoded: r.kept.clone(encoded[attrsStart:attrsEnd]), Tag: format.NodeAttr}
 

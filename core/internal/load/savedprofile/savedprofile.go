@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"tfprof/core/internal/load/oplog"
 	"tfprof/core/internal/model"
@@ -37,6 +38,7 @@ func Read(source io.Reader, size int64) (*model.Profile, error) {
 		if err != nil {
 			return nil, err
 		}
+		r.makeRoom(size, stream.LeftBytes())
 		r.readField(r.parser.Fields(field))
 	}
 	if r.parser.Err() != nil {
@@ -50,6 +52,19 @@ func Read(source io.Reader, size int64) (*model.Profile, error) {
 	}
 	r.profile.AddOpLog(&r.log.Log)
 	return r.profile, nil
+}
+
+// makeRoom guesses the number of nodes from the size of those so far, since growing by
+// small steps would take a quarter of the time. A wrong guess wastes at most 16 times the nodes.
+func (r *reader) makeRoom(size, leftBytes int64) {
+	const firstNodes, maxGrowth = 512, 16
+	if count := len(r.profile.Nodes); count == cap(r.profile.Nodes) {
+		expected := float64(count) * float64(leftBytes) / float64(size-leftBytes)
+		more := firstNodes + int(min(expected, float64(maxGrowth*count)))
+		r.profile.Reserve(more)
+		r.edges = slices.Grow(r.edges, 2*more)
+		r.log.Log.Entries = slices.Grow(r.log.Log.Entries, more)
+	}
 }
 
 func (r *reader) readField(fields wire.Fields) {
@@ -84,7 +99,7 @@ func readEntry(fields wire.Fields) (key int64, value []byte) {
 		case format.IntKey:
 			key = fields.Int()
 		case format.LenValue:
-			value = fields.Bytes()
+			value = fields.Merge(value)
 		case format.TextKey:
 			fields.Fail(errNotAProfile)
 		}

@@ -49,6 +49,16 @@ func Levels(report *view.Report) int {
 	return report.Levels() + inputShapeLevels
 }
 
+// EstimateBytes returns about how long View's result is. It errs on the high side, since growing costs a copy.
+func EstimateBytes(report *view.Report) int {
+	const figuresBytes, inputBytes, dimBytes = 64, 8, 5
+	extent, messages := &report.Extent, len(report.Rows)
+	if report.Kind.Groups() {
+		messages += extent.Nodes
+	}
+	return messages*figuresBytes + extent.NameBytes + extent.DeviceBytes + extent.Inputs*inputBytes + extent.InputDims*dimBytes
+}
+
 // View returns a GraphNodeProto for scope and graph, and a MultiGraphNodeProto for op and code.
 func View(report *view.Report) []byte {
 	e := encoder{Report: report}
@@ -57,14 +67,25 @@ func View(report *view.Report) []byte {
 		childTag = groupChild
 	}
 	// A row's length covers its descendants, so fill the buffer from its end, last row first.
-	out := backwards{buffer: make([]byte, e.estimateBytes())}
+	out := backwards{buffer: make([]byte, EstimateBytes(report))}
 	var row, header []byte
 	sizes := make([]int, report.Levels()+1) // By depth, the encoded rows that wait for their parent.
 	for i := range slices.Backward(rows) {
 		depth := rows[i].Depth
+		before := out.used
+		if report.Kind.Groups() {
+			e.members = e.AppendMembers(e.members[:0], &rows[i])
+		}
+		for _, id := range slices.Backward(e.members) {
+			figures := &e.NodeFigures[id]
+			row = e.appendNode(row[:0], e.Profile.Nodes[id].Name, id, figures, figures)
+			header = wire.AppendLen(header[:0], groupNode, len(row))
+			out.prepend(row)
+			out.prepend(header)
+		}
 		row = e.appendRow(row[:0], &rows[i])
 		out.prepend(row)
-		if size := len(row) + sizes[depth+1]; i > 0 {
+		if size := out.used - before + sizes[depth+1]; i > 0 {
 			header = wire.AppendLen(header[:0], childTag, size)
 			out.prepend(header)
 			sizes[depth], sizes[depth+1] = sizes[depth]+len(header)+size, 0
@@ -90,35 +111,13 @@ type encoder struct {
 	members []model.NodeID
 }
 
-// estimateBytes errs on the high side: pages that stay untouched cost little, and growing costs a copy.
-func (e *encoder) estimateBytes() int {
-	const nodeBytes = 176
-	size := 0
-	for i := range e.Rows {
-		row := &e.Rows[i]
-		size += len(row.Name) + nodeBytes
-		if e.Kind.Groups() {
-			const nameBytes = 80
-			size += int(row.Own[model.Definitions]) * (nameBytes + nodeBytes)
-		}
-	}
-	return size
-}
-
+// appendRow leaves out the members of a group.
 func (e *encoder) appendRow(b []byte, row *view.Row) []byte {
 	if !e.Kind.Groups() {
 		return e.appendNode(b, row.Name, row.Node, row.Own, row.Total)
 	}
 	b = wire.AppendBytes(b, rowName, row.Name)
-	b = appendFigures(appendFigures(b, &groupOwn, row.Own), &groupTotal, row.Total)
-	e.members = e.AppendMembers(e.members[:0], row)
-	for _, id := range e.members {
-		var start int
-		b, start = wire.Begin(b, groupNode)
-		figures := &e.NodeFigures[id]
-		b = wire.End(e.appendNode(b, e.Profile.Nodes[id].Name, id, figures, figures), start)
-	}
-	return b
+	return appendFigures(appendFigures(b, &groupOwn, row.Own), &groupTotal, row.Total)
 }
 
 func (e *encoder) appendNode(b []byte, name string, id model.NodeID, own, total *model.Figures) []byte {
@@ -169,7 +168,7 @@ type backwards struct {
 
 func (b *backwards) prepend(data []byte) {
 	if needed := b.used + len(data); needed > len(b.buffer) {
-		larger := make([]byte, 2*needed)
+		larger := make([]byte, needed+needed/2)
 		copy(larger[len(larger)-b.used:], b.bytes())
 		b.buffer = larger
 	}

@@ -21,12 +21,21 @@ func NewWriter(destination io.Writer) *Writer { return &Writer{destination: dest
 // Spill empties B if it is full. Call it where nothing refers to positions in B.
 func (w *Writer) Spill() {
 	if len(w.B) >= Bytes {
-		w.Pass(nil)
+		w.send(nil)
 	}
 }
 
-// Pass sends B, and then data without copying it.
+// Pass appends data, but sends a large piece without copying it.
 func (w *Writer) Pass(data []byte) {
+	if len(data) >= Bytes/4 {
+		w.send(data)
+		return
+	}
+	w.B = append(w.B, data...)
+	w.Spill()
+}
+
+func (w *Writer) send(data []byte) {
 	for _, piece := range [][]byte{w.B, data} {
 		if len(piece) > 0 && w.err == nil {
 			var size int
@@ -39,6 +48,6 @@ func (w *Writer) Pass(data []byte) {
 
 // Finish sends the rest, and returns how much was written in all and the first error.
 func (w *Writer) Finish() (int64, error) {
-	w.Pass(nil)
+	w.send(nil)
 	return w.written, w.err
 }

@@ -17,7 +17,7 @@ func (e *encoder) appendExec(b []byte, exec *model.Exec) []byte {
 	var start int
 	for memory := range e.Memories(exec) {
 		b, start = wire.Begin(b, format.ExecMemory)
-		b = wire.End(e.appendMemory(b, memory), start)
+		b = wire.End(appendMemory(b, &memory), start)
 	}
 	for allocation := range e.Allocations(exec) {
 		b, start = wire.Begin(b, format.ExecAllocation)
@@ -55,7 +55,7 @@ func (e *encoder) appendSpans(b []byte, exec *model.Exec) []byte {
 	return b
 }
 
-func (e *encoder) appendMemory(b []byte, memory *model.Memory) []byte {
+func appendMemory(b []byte, memory *model.Memory) []byte {
 	b = wire.AppendInt(b, format.MemoryAt, memory.AtMicros)
 	b = wire.AppendInt(b, format.MemoryHostTemp, memory.HostTempBytes)
 	b = wire.AppendInt(b, format.MemoryHostPersistent, memory.HostPersistentBytes)
@@ -66,7 +66,7 @@ func (e *encoder) appendMemory(b []byte, memory *model.Memory) []byte {
 	b = wire.AppendInt(b, format.MemoryResidual, memory.ResidualBytes)
 	b = wire.AppendInt(b, format.MemoryOutputBytes, memory.OutputBytes)
 	b = wire.AppendInt(b, format.MemoryInUse, memory.AllocatorBytesInUse)
-	for output := range e.Outputs(memory) {
+	for output := range memory.Outputs {
 		var entry, value int
 		b, entry = wire.Begin(b, format.MemoryOutput)
 		b, value = wire.Begin(wire.AppendInt(b, format.IntKey, int64(output.Slot)), format.LenValue)

@@ -2,20 +2,22 @@
 package profileproto
 
 import (
-	"io"
 	"maps"
 	"slices"
 
 	"tfprof/core/internal/model"
 	format "tfprof/core/internal/profileformat"
-	"tfprof/core/internal/render/chunks"
 	"tfprof/core/internal/wire"
 )
 
+// An encoder makes one batch of nodes at a time.
 type encoder struct {
 	*model.Profile
-	out    *chunks.Writer
-	stacks [][]byte // By StackID, once encoded.
+	stacks [][]byte // By StackID.
+
+	// The batch is out, with each large attribute inserted where it says.
+	out   []byte
+	large []insertion
 
 	// These are reused from node to node.
 	body    []byte
@@ -25,28 +27,20 @@ type encoder struct {
 	outputs map[model.NodeID]int32
 }
 
-// Write streams the profile, holding one node of it at a time.
-func Write(destination io.Writer, profile *model.Profile) (int64, error) {
-	e := encoder{
-		Profile: profile, out: chunks.NewWriter(destination),
-		stacks: make([][]byte, profile.StackCount()+1), outputs: map[model.NodeID]int32{},
-	}
-	for id := range profile.Nodes {
-		e.writeNode(&profile.Nodes[id])
-	}
-	e.out.B = e.appendTables(e.out.B)
-	return e.out.Finish()
+type insertion struct {
+	at   int
+	data []byte
 }
 
-func (e *encoder) appendTables(b []byte) []byte {
-	if e.StacksLogged {
+func appendTables(b []byte, profile *model.Profile) []byte {
+	if profile.StacksLogged {
 		b = wire.AppendInt(b, format.ProfileHasTrace, 1)
 	}
-	if e.LacksStreams {
+	if profile.LacksStreams {
 		b = wire.AppendInt(b, format.ProfileLacksStreams, 1)
 	}
-	b = appendPacked(b, format.ProfileSteps, e.Steps()...)
-	table := e.Strings()
+	b = appendPacked(b, format.ProfileSteps, profile.Steps()...)
+	table := profile.Strings()
 	for _, id := range slices.Sorted(maps.Keys(table)) {
 		var entry int
 		b, entry = wire.Begin(b, format.ProfileString)
@@ -55,8 +49,11 @@ func (e *encoder) appendTables(b []byte) []byte {
 	return b
 }
 
-// writeNode leaves the attributes out of the body, so that large constants go out uncopied.
-func (e *encoder) writeNode(node *model.Node) {
+// From this size on, an attribute goes out uncopied.
+const largeAttrBytes = 4 << 10
+
+// addNode leaves the attributes out of the body, so that it need not copy large constants.
+func (e *encoder) addNode(node *model.Node) {
 	e.body, e.attrs = e.appendBody(e.body[:0], node), e.attrs[:0]
 	size := len(e.body)
 	node.Attrs.Each(func(entry []byte) {
@@ -64,17 +61,17 @@ func (e *encoder) writeNode(node *model.Node) {
 		size += wire.SizeLen(format.NodeAttr, len(entry))
 	})
 	var keyBytes [11]byte
-	key, out := wire.AppendInt(keyBytes[:0], format.IntKey, node.Serial), e.out
-	out.B = wire.AppendLen(out.B, format.ProfileNode, len(key)+wire.SizeLen(format.LenValue, size))
-	out.B = append(wire.AppendLen(append(out.B, key...), format.LenValue, size), e.body...)
+	key := wire.AppendInt(keyBytes[:0], format.IntKey, node.Serial)
+	b := wire.AppendLen(e.out, format.ProfileNode, len(key)+wire.SizeLen(format.LenValue, size))
+	b = append(wire.AppendLen(append(b, key...), format.LenValue, size), e.body...)
 	for _, entry := range e.attrs {
-		if out.B = wire.AppendLen(out.B, format.NodeAttr, len(entry)); len(entry) < chunks.Bytes {
-			out.B = append(out.B, entry...)
+		if b = wire.AppendLen(b, format.NodeAttr, len(entry)); len(entry) < largeAttrBytes {
+			b = append(b, entry...)
 		} else {
-			out.Pass(entry)
+			e.large = append(e.large, insertion{len(b), entry})
 		}
 	}
-	out.Spill()
+	e.out = b
 }
 
 func (e *encoder) appendBody(b []byte, node *model.Node) []byte {
@@ -89,7 +86,7 @@ func (e *encoder) appendBody(b []byte, node *model.Node) []byte {
 	}
 	b = wire.AppendInt(b, format.NodeFloatOps, node.FloatOps)
 	if node.Stack != 0 {
-		b = wire.AppendBytes(b, format.NodeStack, e.stack(node.Stack))
+		b = wire.AppendBytes(b, format.NodeStack, e.stacks[node.Stack])
 	}
 	for position, shape := range node.OutputShapes {
 		b = appendShapeEntry(b, format.NodeOutputShape, position, shape)
@@ -127,10 +124,12 @@ func (e *encoder) appendInputs(b []byte, node *model.Node) []byte {
 	return b
 }
 
-func (e *encoder) stack(id model.StackID) []byte {
-	if e.stacks[id] == nil {
-		b := []byte{}
-		for _, frame := range e.Stack(id) {
+func encodeStacks(profile *model.Profile) [][]byte {
+	stacks := make([][]byte, profile.StackCount()+1)
+	var b []byte
+	for id := range stacks {
+		b = b[:0]
+		for _, frame := range profile.Stack(model.StackID(id)) {
 			var start int
 			b, start = wire.Begin(b, format.StackFrame)
 			b = wire.AppendInt(b, format.FrameLine, int64(frame.Line))
@@ -139,9 +138,9 @@ func (e *encoder) stack(id model.StackID) []byte {
 			b = wire.AppendInt(b, format.FrameFunction, int64(frame.Function))
 			b = wire.End(wire.AppendInt(b, format.FrameSource, int64(frame.Source)), start)
 		}
-		e.stacks[id] = b
+		stacks[id] = slices.Clone(b)
 	}
-	return e.stacks[id]
+	return stacks
 }
 
 func (e *encoder) appendSet(b []byte, tag wire.Tag, set model.LabelSet) []byte {

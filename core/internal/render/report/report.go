@@ -15,10 +15,19 @@ import (
 
 // EstimateBytes returns about how long a view's text is, before any of it is made.
 func EstimateBytes(report *view.Report) int {
-	const preambleBytes, cellBytes = 4096, 16
-	size := preambleBytes + len(report.Rows)*cellBytes*len(columnsOf(report))
+	const preambleBytes, cellBytes, dimBytes = 4096, 14, 3
+	size := preambleBytes
+	if options := report.Options; !report.Kind.Groups() {
+		if options.Selects(selectDevice) || options.Selects(selectTypes) {
+			size += report.Extent.DeviceBytes
+		}
+		if options.Selects(selectInputShapes) {
+			size += report.Extent.InputDims * dimBytes
+		}
+	}
+	lineBytes := len(" ()\n") + cellBytes*len(columnsOf(report))
 	for i := range report.Rows {
-		size += len(report.Rows[i].Name) + len(" ()\n")
+		size += len(report.Rows[i].Name) + lineBytes
 		if report.Kind != view.Op {
 			size += len(indent) * int(report.Rows[i].Depth)
 		}

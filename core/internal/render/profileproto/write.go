@@ -1,0 +1,68 @@
+package profileproto
+
+import (
+	"io"
+
+	"tfprof/core/internal/model"
+	"tfprof/core/internal/parallel"
+	"tfprof/core/internal/render/chunks"
+)
+
+const (
+	// One round encodes so many batches at once, while those of the round before are written.
+	roundBatches = 3
+	// A batch is this many nodes and execs, which makes about 200 kB.
+	batchItems = 1500
+)
+
+// Write streams the profile, holding a few batches of its nodes at a time.
+// Only the caller's goroutine writes.
+func Write(destination io.Writer, profile *model.Profile) (int64, error) {
+	out, stacks := chunks.NewWriter(destination), encodeStacks(profile)
+	var encoders [2 * roundBatches]encoder
+	for i := range encoders {
+		encoders[i] = encoder{Profile: profile, stacks: stacks, outputs: map[model.NodeID]int32{}}
+	}
+	ready, filling := encoders[:roundBatches], encoders[roundBatches:]
+	writeReady := func() {
+		for i := range ready {
+			ready[i].send(out)
+		}
+	}
+	for next := model.NodeID(0); int(next) < len(profile.Nodes); ready, filling = filling, ready {
+		tasks := []func(){writeReady}
+		for i := range filling {
+			start, end := next, endOfBatch(profile, next)
+			tasks, next = append(tasks, func() { filling[i].encode(profile.Nodes[start:end]) }), end
+		}
+		parallel.Do(tasks...)
+	}
+	writeReady()
+	out.B = appendTables(out.B, profile)
+	return out.Finish()
+}
+
+func endOfBatch(profile *model.Profile, id model.NodeID) model.NodeID {
+	for items := 0; items < batchItems && int(id) < len(profile.Nodes); id++ {
+		node := &profile.Nodes[id]
+		items += 1 + profile.StepCount(id) + len(node.Inputs) + len(profile.Stack(node.Stack))/8
+	}
+	return id
+}
+
+func (e *encoder) encode(nodes []model.Node) {
+	e.out, e.large = e.out[:0], e.large[:0]
+	for i := range nodes {
+		e.addNode(&nodes[i])
+	}
+}
+
+func (e *encoder) send(out *chunks.Writer) {
+	sent := 0
+	for _, attr := range e.large {
+		out.Pass(e.out[sent:attr.at])
+		out.Pass(attr.data)
+		sent = attr.at
+	}
+	out.Pass(e.out[sent:])
+}
