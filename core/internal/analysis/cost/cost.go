@@ -9,6 +9,7 @@ import (
 
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/parallel"
 )
 
 var errOverflow = errors.New("the counts overflow 64 bits; check --batch, --input and --trips")
@@ -101,10 +102,15 @@ func count(entry *entry, trace *shapes.Trace, outputs []output) *analysis {
 	a.tensors = a.findBuffers()
 	a.buildRows()
 	a.describePorts(outputs)
-	a.findParameters()
-	a.sumPasses()
-	a.measureMemory(outputs)
-	a.findLayers()
+	var variables, constants []*stored
+	parallel.Do(a.nameRows, func() { variables, constants = a.findStored() })
+	a.findParameters(variables, constants)
+	// Each of the two sets other fields of the rows.
+	parallel.Do(a.findLayers, func() {
+		a.sumPasses()
+		a.measureMemory(outputs)
+	})
+	a.sumLayers()
 	a.listLoops()
 	a.listUncounted()
 	return a

@@ -41,7 +41,6 @@ func (a *analysis) findLayers() {
 		}
 	}
 	a.placeStrays(byName)
-	a.sumLayers()
 	a.findLayerOutputs()
 }
 
@@ -98,7 +97,7 @@ func (a *analysis) layerOfGradient(byName map[string]int, tree *scopeTree, name 
 // placeStrays gives the remaining rows the layer of their first reader, or else of the row before.
 func (a *analysis) placeStrays(byName map[string]int) {
 	reader := slices.Repeat([]int{None}, len(a.Rows))
-	for i := range slices.Backward(a.Rows) {
+	for i := len(a.Rows) - 1; i >= 0; i-- { // Copying a row would race with measureMemory.
 		row := &a.Rows[i]
 		if row.Layer == None {
 			row.Layer = reader[i]

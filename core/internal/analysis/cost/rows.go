@@ -20,8 +20,13 @@ type rowFacts struct {
 
 func (a *analysis) buildRows() {
 	bySite := slices.Repeat([]int32{None}, len(a.trace.Sites))
-	a.Rows, a.rowFacts = make([]Row, 0, len(bySite)), make([]rowFacts, 0, len(bySite))
-	names := make(uniqueNames, len(bySite))
+	most := 0
+	for _, site := range a.trace.Sites {
+		if !shapes.IsCall(site.Node.Op) {
+			most++
+		}
+	}
+	a.Rows, a.rowFacts = make([]Row, 0, most), make([]rowFacts, 0, most)
 	for i := range a.trace.Steps {
 		index, step, facts := int32(i), &a.trace.Steps[i], &a.steps[i]
 		if facts.runs == 0 || shapes.IsCall(a.trace.Op(index)) {
@@ -35,16 +40,23 @@ func (a *analysis) buildRows() {
 		}
 		if bySite[step.Site] == None {
 			bySite[step.Site] = int32(len(a.Rows))
-			a.Rows = append(a.Rows, Row{Name: names.take(a.path(index)), Op: a.trace.Op(index), Layer: None, Backward: facts.backward})
+			a.Rows = append(a.Rows, Row{Name: a.path(index), Op: a.trace.Op(index), Layer: None, Backward: facts.backward})
 			a.rowFacts = append(a.rowFacts, rowFacts{kind: step.Kind})
 		}
 		facts.row = bySite[step.Site]
 		a.addStep(index)
 	}
-	a.names = names
 	for i := range a.Rows {
 		slices.Sort(a.Rows[i].Inputs)
 		a.Rows[i].Inputs = slices.Compact(a.Rows[i].Inputs)
+	}
+}
+
+// nameRows makes the rows' names unique.
+func (a *analysis) nameRows() {
+	a.names = make(uniqueNames, len(a.Rows))
+	for i := range a.Rows {
+		a.Rows[i].Name = a.names.take(a.Rows[i].Name)
 	}
 }
 
@@ -83,10 +95,13 @@ func (a *analysis) addStep(index int32) {
 type uniqueNames map[string]int
 
 func (u uniqueNames) take(name string) string {
-	for unique := name; ; unique = name + "#" + strconv.Itoa(u[name]) {
-		taken := u[unique] > 0
-		if u[name]++; !taken {
-			u[unique] = max(u[unique], 1)
+	known := len(u)
+	if u[name]++; len(u) > known {
+		return name
+	}
+	for ; ; u[name]++ {
+		if unique := name + "#" + strconv.Itoa(u[name]); u[unique] == 0 {
+			u[unique] = 1
 			return unique
 		}
 	}

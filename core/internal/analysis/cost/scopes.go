@@ -30,11 +30,6 @@ type scope struct {
 // Scopes deeper than this play no part in finding layers.
 const maxLayerDepth = 8
 
-func scopesOf(path string) []string {
-	parts := strings.SplitN(path, "/", maxLayerDepth+1)
-	return parts[:len(parts)-1]
-}
-
 func (a *analysis) growScopes() *scopeTree {
 	tree := &scopeTree{}
 	votes := 0 // For added counters, less those against.
@@ -73,7 +68,11 @@ func (t *scopeTree) insert(path string, facts rowFacts) (votes int) {
 	}
 	at := &t.root
 	at.rows++
-	for depth, name := range scopesOf(path) {
+	for depth := range maxLayerDepth {
+		name, rest, inside := strings.Cut(path, "/")
+		if !inside {
+			break
+		}
 		child := at.child(name)
 		if child.rows++; facts.weight != "" && !child.hasWeights {
 			child.hasWeights = true
@@ -91,7 +90,7 @@ func (t *scopeTree) insert(path string, facts rowFacts) (votes int) {
 		if depth > 0 {
 			votes += vote
 		}
-		at = child
+		at, path = child, rest
 	}
 	at.direct++
 	at.holdsWeights = at.holdsWeights || facts.weight != ""
@@ -125,7 +124,7 @@ func (s *scope) onlyChild() *scope {
 
 // layerOf returns the name of the layer that a node is in. A node in no layer is one by itself.
 func (t *scopeTree) layerOf(path string) string {
-	var layer []string
+	layer := make([]string, 0, maxLayerDepth+1)
 	at := &t.root
 	for part := range strings.SplitSeq(path, "/") {
 		if at = at.children[part]; at == nil {

@@ -23,10 +23,10 @@ type stored struct {
 	frozen, operand bool
 }
 
-func (a *analysis) findParameters() {
-	variables, constants := a.findStored()
+func (a *analysis) findParameters(variables, constants []*stored) {
 	weights := a.variableWeights(variables)
 	weights = append(weights, a.constantWeights(constants, len(weights) > 0)...)
+	a.Parameters = slices.Grow(a.Parameters, len(weights))
 	var unsized []string
 	for _, weight := range weights {
 		if _, numeric := weight.DType.Size(); !weight.Shape.Known() {
@@ -136,9 +136,13 @@ func (a *analysis) variableWeights(read []*stored) []*stored {
 // unreadWeights finds the weights that belong to the model although its forward pass does not
 // read them: those that it lists, and the moving statistics of a normalization in training mode.
 func (a *analysis) unreadWeights(read []*stored) []*stored {
-	isRead, scopes, passed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	candidates := a.unreadVariables(read)
+	if len(candidates) == 0 {
+		return nil
+	}
+	scopes, passed := map[string]bool{}, map[string]bool{}
 	for _, s := range read {
-		isRead[s.node.Name], scopes[path.Dir(s.Name)] = true, true
+		scopes[path.Dir(s.Name)] = true
 	}
 	for _, site := range a.trace.Sites {
 		if isVariable(site.Node.Op) {
@@ -148,7 +152,7 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 	var unread []*stored
 	var others []string
 	modelLists := a.modelListsWeights()
-	for _, v := range a.unreadVariables(isRead) {
+	for _, v := range candidates {
 		// What only other signatures are passed is theirs.
 		ours := v.Listed && (v.Node == "" || passed[v.Node] || a.Source.Format != program.SavedModel)
 		statistic := isMovingStatistic(v.Name) && scopes[path.Dir(v.Name)] && v.Node != ""
@@ -169,14 +173,17 @@ func (a *analysis) unreadWeights(read []*stored) []*stored {
 }
 
 // unreadVariables returns the module's other variables, completed from their nodes.
-func (a *analysis) unreadVariables(isRead map[string]bool) []program.Variable {
-	graph, variables := a.module.Graph, slices.Clone(a.module.Variables)
+func (a *analysis) unreadVariables(read []*stored) []program.Variable {
+	graph, isRead := a.module.Graph, make(map[string]bool, len(read))
+	for _, s := range read {
+		isRead[s.node.Name] = true
+	}
+	variables := slices.DeleteFunc(slices.Clone(a.module.Variables), func(v program.Variable) bool { return isRead[v.Node] })
 	for i := 0; len(a.module.Variables) == 0 && i < len(graph.Nodes); i++ {
-		if node := &graph.Nodes[i]; isVariable(node.Op) {
+		if node := &graph.Nodes[i]; isVariable(node.Op) && !isRead[node.Name] {
 			variables = append(variables, program.Variable{Name: node.Name, Node: node.Name})
 		}
 	}
-	variables = slices.DeleteFunc(variables, func(v program.Variable) bool { return isRead[v.Node] })
 	for i, v := range variables {
 		if index, found := graph.Find(v.Node); found && v.Shape == nil && isVariable(graph.Nodes[index].Op) {
 			variables[i].DType, variables[i].Shape = graph.Nodes[index].Attr("dtype").Type(), graph.Nodes[index].Attr("shape").Shape()

@@ -19,7 +19,7 @@ func (t *tracer) newChoice(name string, arms int, boolean bool, selector Value) 
 	for range arms {
 		choice.Arms = append(choice.Arms, t.newRegion())
 	}
-	t.spend(arms)
+	t.spend(4 * arms)
 	switch number, known := selector.number(); {
 	case !known:
 		t.doubts++
@@ -86,6 +86,7 @@ func (t *tracer) join(refs []Ref, arms []int32) Value {
 		}
 		if found {
 			common = either(common, t.Value(ref))
+			t.spend(common.bulk() + len(common.Elems)/4)
 		} else {
 			common, found = t.Value(ref), true
 		}
@@ -160,9 +161,9 @@ func (t *tracer) origin(ref Ref) Ref {
 
 // runMerge runs the Merge that ends a TF1 branch, or that starts each trip of a TF1 loop.
 func (t *tracer) runMerge(a *activation, index int32, step Step) {
-	if carried := a.routed[index]; carried != nil {
+	if carried := a.routeOf(index); carried != nil {
 		step.Inputs = carried
-		delete(a.routed, index)
+		a.route(index, nil)
 	}
 	arms := make([]int32, len(step.Inputs))
 	var shared int32

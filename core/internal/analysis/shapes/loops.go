@@ -92,7 +92,7 @@ func (t *tracer) forget(a *activation, f *frame) {
 				t.forget(a, item.loop)
 			}
 			a.steps[item.node] = 0
-			delete(a.routed, item.node)
+			a.route(item.node, nil)
 		}
 	}
 	for _, exit := range f.exits {
@@ -217,6 +217,9 @@ func (t *tracer) record(l Loop) {
 }
 
 func (t *tracer) unrollBudget() int {
+	if t.work > maxWork/2 { // Better to leave a loop uncounted than to refuse the model.
+		return 0
+	}
 	budget := maxUnrolled - t.unrolled
 	if t.unrollStart != None {
 		budget -= t.emitted - t.unrollStart

@@ -57,7 +57,7 @@ func newPlan(graph *program.Graph, roots []int32, fed map[int32][]Value) (*plan,
 	if err != nil {
 		return nil, err
 	}
-	made := &plan{}
+	made := &plan{items: make([]item, 0, len(order))}
 	hasLoops := false
 	for _, node := range order {
 		op := opOf(&p.nodes[node])
@@ -141,7 +141,7 @@ func (p *planner) sort(needed []bool) ([]int32, error) {
 		next int
 	}
 	state := make([]uint8, len(p.nodes))
-	var order []int32
+	order := make([]int32, 0, len(p.nodes))
 	var stack []visit
 	for root := range p.nodes {
 		if needed[root] && state[root] == 0 {

@@ -51,6 +51,8 @@ type call struct {
 	*program.Node
 	in, out []Value
 	fault   error
+	// work is what the node costs beyond its step.
+	work int
 }
 
 func (c *call) failf(format string, args ...any) {
@@ -177,6 +179,8 @@ func (c *call) compute(i int, s shape, at func(index []int64) float64) {
 	if !small {
 		return
 	}
+	// An element may be made of every input, each of which is indexed.
+	c.work += int(count) * max(len(c.in), 2) * (4 + len(s)) / 16
 	elems := make([]float64, count)
 	index, scratch := make([]int64, len(s)), make([]int64, len(s))
 	for j := range elems {

@@ -153,7 +153,7 @@ func (v Value) stretched(index []int64) float64 {
 	if v.Elems == nil || len(v.Shape) > len(index) {
 		return math.NaN()
 	}
-	own := append([]int64{}, index[len(index)-len(v.Shape):]...)
+	own := append(make([]int64, 0, 8), index[len(index)-len(v.Shape):]...)
 	for axis, dim := range v.Shape {
 		if dim == 1 {
 			own[axis] = 0

@@ -49,6 +49,9 @@ func (s *scope) path(name string) string {
 }
 
 func (t *tracer) childScope(a *activation, node int32, role int, function string) *scope {
+	if t.loopDepth == 0 { // Nothing comes here again.
+		return &scope{caller: callerPath(a, a.graph.Nodes[node].Name, function)}
+	}
 	key := scopeKey{node, role}
 	if a.scope.children[key] == nil {
 		if a.scope.children == nil {

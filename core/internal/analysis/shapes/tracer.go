@@ -16,17 +16,22 @@ const (
 	maxLoopNesting = 10
 	// maxSteps bounds the length of a trace.
 	maxSteps = 2_000_000
-	// maxWork bounds the nodes and edges visited, in all passes over loops.
+	// maxWork bounds the nodes and edges visited, in all passes over loops. Long names, shapes and
+	// values count as several, so that a unit is at most some 50 bytes or 200 ns.
 	maxWork = 20_000_000
 	// maxUnrolled bounds the steps spent on following loops trip by trip.
 	maxUnrolled = 1_000_000
+
+	usualNodeBytes = 16 << 10
 )
 
 var (
 	errTooDeep  = fmt.Errorf("calls, loops and branches nest more than %d deep; count a part with --output", maxNesting)
 	errLoopNest = fmt.Errorf("loops nest more than %d deep; count a part with --output", maxLoopNesting)
-	errTooLarge = fmt.Errorf("the model is too large: with its calls inlined it has more than %d nodes, "+
-		"or its loops nest too deeply; count a part with --output", maxSteps)
+	errTooLarge = fmt.Errorf("the model is too large: with its calls inlined it has more than %d nodes; "+
+		"count a part with --output", maxSteps)
+	errTooMuchWork = fmt.Errorf("the model is too large: following its shapes, in all passes over its loops, "+
+		"takes more than %d steps; count a part with --output", maxWork)
 )
 
 type tracer struct {
@@ -37,6 +42,8 @@ type tracer struct {
 	plans     map[*program.Function]*plan
 	variables map[*program.Node]*Variable
 	choices   map[choiceKey]int32
+	// constants has the step of each constant that may run again, in a function or a loop.
+	constants map[*program.Node]Step
 
 	// Where the next step runs.
 	region, gate     int32
@@ -62,8 +69,8 @@ type activation struct {
 	args  []Ref
 	// steps holds each node's step.
 	steps []int32
-	// routed holds the outputs of the nodes that only hand on what other steps made.
-	routed map[int32][]Ref
+	// routed holds the outputs of the nodes that only hand on what other steps made. It may be nil.
+	routed [][]Ref
 }
 
 // Infer runs a module's graph. A contradiction is no error here but a step's Fault,
@@ -74,6 +81,7 @@ func Infer(module *program.Module, request Request) (*Trace, error) {
 		plans:     map[*program.Function]*plan{},
 		variables: map[*program.Node]*Variable{},
 		choices:   map[choiceKey]int32{},
+		constants: map[*program.Node]Step{},
 	}
 	roots := make([]int32, len(request.Roots))
 	for i, root := range request.Roots {
@@ -107,7 +115,9 @@ func (t *tracer) fail(err error) {
 }
 
 func (t *tracer) spend(work int) {
-	if t.work += work; t.work > maxWork || len(t.Steps) > maxSteps {
+	if t.work += work; t.work > maxWork {
+		t.fail(errTooMuchWork)
+	} else if len(t.Steps) > maxSteps {
 		t.fail(errTooLarge)
 	}
 }
@@ -124,7 +134,7 @@ func (a *activation) ref(edge program.Edge) Ref {
 	if int(edge.Node) < len(a.args) {
 		return a.args[edge.Node]
 	}
-	if refs := a.routed[edge.Node]; edge.Port >= 0 && int(edge.Port) < len(refs) {
+	if refs := a.routeOf(edge.Node); edge.Port >= 0 && int(edge.Port) < len(refs) {
 		return refs[edge.Port]
 	}
 	return Ref{a.steps[edge.Node], edge.Port}
@@ -132,9 +142,16 @@ func (a *activation) ref(edge program.Edge) Ref {
 
 func (a *activation) route(node int32, refs []Ref) {
 	if a.routed == nil {
-		a.routed = map[int32][]Ref{}
+		a.routed = make([][]Ref, len(a.steps))
 	}
 	a.routed[node] = refs
+}
+
+func (a *activation) routeOf(node int32) []Ref {
+	if a.routed == nil {
+		return nil
+	}
+	return a.routed[node]
 }
 
 // begin returns the step of a node, with its dependencies but without outputs.
@@ -155,8 +172,10 @@ func (t *tracer) begin(a *activation, index int32) Step {
 
 func (t *tracer) emit(step Step) int32 {
 	step.Region, step.Gate, step.choice = t.region, t.gate, None
+	work := 2 + len(step.Inputs) + len(step.After) + 4*max(len(step.Outputs)-1, 0)
 	for i := range step.Outputs {
-		if v := &step.Outputs[i]; !v.Shape.Known() || v.List != nil && v.List.Length == unknown {
+		v := &step.Outputs[i]
+		if work += v.bulk(); !v.Shape.Known() || v.List != nil && v.List.Length == unknown {
 			t.doubts++
 		}
 	}
@@ -164,7 +183,7 @@ func (t *tracer) emit(step Step) int32 {
 		t.faults++
 	}
 	t.emitted++
-	t.spend(1 + len(step.Inputs) + len(step.After) + len(step.Outputs))
+	t.spend(work)
 	t.Steps = append(t.Steps, step)
 	return int32(len(t.Steps) - 1)
 }
@@ -207,6 +226,9 @@ func (t *tracer) runNode(a *activation, index int32) {
 		return
 	}
 	step, op := t.begin(a, index), opOf(node)
+	if op != "Const" && node.Size() > usualNodeBytes { // Each run reads its attributes again.
+		t.spend(node.Size() / 16)
+	}
 	if op == "Merge" {
 		t.runMerge(a, index, step)
 		return
@@ -223,6 +245,14 @@ func (t *tracer) runNode(a *activation, index int32) {
 		t.runBranch(a, index, step)
 	case IsCall(op) || t.module.Functions[op] != nil:
 		t.runCall(a, index, step)
+	case op == "Const" && t.depth > 1:
+		known, found := t.constants[node]
+		if !found {
+			known = t.apply(node, step)
+			t.constants[node] = known
+		}
+		step.Kind, step.Outputs, step.Fault = known.Kind, known.Outputs, known.Fault
+		a.steps[index] = t.emit(step)
 	default:
 		a.steps[index] = t.emit(t.apply(node, step))
 	}
@@ -232,12 +262,13 @@ func (t *tracer) runNode(a *activation, index int32) {
 func (t *tracer) apply(node *program.Node, step Step) Step {
 	t.types, _ = node.OutputTypes(t.types[:0])
 	c := &t.scratch
-	*c = call{Node: node, in: c.in[:0], out: make([]Value, len(t.types))}
+	*c = call{Node: node, in: slices.Grow(c.in[:0], len(step.Inputs)), out: make([]Value, len(t.types))}
 	for i, dtype := range t.types {
 		c.out[i].DType = dtype
 	}
-	for _, ref := range step.Inputs {
+	for i, ref := range step.Inputs {
 		c.in = append(c.in, t.Value(ref))
+		c.work += c.in[i].bulk()
 	}
 	if rule, found := rules()[node.Op]; found {
 		step.Kind = rule.kind
@@ -250,6 +281,7 @@ func (t *tracer) apply(node *program.Node, step Step) Step {
 	if len(c.out) > 0 && c.out[0].Variable != nil && step.Kind == Stored {
 		c.out[0].Variable = t.identify(c.out[0].Variable)
 	}
+	t.spend(c.work)
 	step.Outputs, step.Fault = c.out, c.fault
 	return step
 }

@@ -190,6 +190,9 @@ func same(a, b Value) bool {
 		slices.Equal(a.Shape, b.Shape) && slices.EqualFunc(a.Elems, b.Elems, sameElem)
 }
 
+// bulk is the work that an unusually long shape adds to a tensor.
+func (v *Value) bulk() int { return len(v.Shape) / 8 * 2 }
+
 // number returns the only element of a tensor, if it is known.
 func (v Value) number() (float64, bool) {
 	if len(v.Elems) != 1 || math.IsNaN(v.Elems[0]) {
