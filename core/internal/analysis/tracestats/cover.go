@@ -51,6 +51,12 @@ func (c cover) without(other cover) (rest cover) {
 	return rest
 }
 
+// touching returns the spans that touch one, whole.
+func (c cover) touching(span trace.Span) cover {
+	c = c[sort.Search(len(c), func(i int) bool { return c[i].End > span.Start }):]
+	return c[:sort.Search(len(c), func(i int) bool { return c[i].Start >= span.End })]
+}
+
 func (c cover) picos() (sum float64) {
 	for _, span := range c {
 		sum += float64(span.Picos())

@@ -54,6 +54,9 @@ type loop struct {
 func inferSteps(host *trace.Host) (steps []Step, basis string) {
 	var best loop
 	for plane, line := range host.Lines() {
+		if len(line.Events) < minRepeats {
+			continue
+		}
 		for _, candidate := range loopsOf(plane, line) {
 			if len(candidate.runs) >= minRepeats && cmp.Or(cmp.Compare(candidate.sign, best.sign), cmp.Compare(candidate.picos, best.picos)) > 0 {
 				best = candidate
@@ -72,8 +75,9 @@ func inferSteps(host *trace.Host) (steps []Step, basis string) {
 	// Nothing says where the last one ends, so it gets the usual length, as far as the trace goes.
 	last := &best.runs[len(periods)]
 	last.End = max(last.End, min(last.Start+periods[len(periods)/2], (&trace.Trace{Hosts: []*trace.Host{host}}).Extent().End))
-	for _, run := range best.runs {
-		steps = append(steps, Step{Name: best.name, Number: unnumbered, Span: run, Host: host})
+	steps = make([]Step, len(best.runs))
+	for i, run := range best.runs {
+		steps[i] = Step{Name: best.name, Number: unnumbered, Span: run, Host: host}
 	}
 	return inOrder(steps), best.name
 }
@@ -98,7 +102,7 @@ func loopsOf(plane *trace.Plane, line *trace.Line) []loop {
 			continue
 		}
 		until[sign] = event.Span().End
-		name := kind.Title()
+		name := stepName(kind.Title())
 		if open := strings.LastIndexByte(name, '('); sign == programSign && open > 0 {
 			name = name[:open]
 		}

@@ -145,7 +145,7 @@ func (c *opCounter) addTPU(plane *trace.Plane) {
 
 func (c *opCounter) addGPU(plane *trace.Plane) {
 	tallies := make([]tally, len(plane.Kinds))
-	var busy cover
+	var streams []cover
 	for i := range plane.Lines {
 		if line := &plane.Lines[i]; !line.Derived() {
 			tallyStream(plane, line, tallies)
@@ -153,10 +153,10 @@ func (c *opCounter) addGPU(plane *trace.Plane) {
 			for e := range line.Events {
 				stream = stream.with(line.Events[e].Span())
 			}
-			busy = busy.union(stream)
+			streams = append(streams, stream)
 		}
 	}
-	if len(busy) > 0 {
+	if busy := unionOf(streams); len(busy) > 0 {
 		active := trace.Span{Start: busy[0].Start, End: busy[len(busy)-1].End}
 		c.addActive(active, busy.measured().within(active))
 	}
@@ -207,6 +207,13 @@ func identify(plane *trace.Plane, kind *trace.Kind) (key partKey, owner trace.Op
 }
 
 func (c *opCounter) addParts(plane *trace.Plane, tallies []tally) {
+	ran := 0
+	for i := range tallies {
+		if tallies[i].Times != (Times{}) {
+			ran++
+		}
+	}
+	c.parts.expect(ran)
 	for id, sums := range tallies {
 		if sums.Times == (Times{}) {
 			continue
@@ -249,15 +256,22 @@ func SumCosts(a, b trace.Cost) trace.Cost {
 // program, and on a device that of all, as XProf has it.
 func (c *opCounter) foldParts(side Side) {
 	var ops index[string, Op]
-	mostRuns := map[partKey]int64{}
+	type source struct {
+		op      int
+		program uint64
+		module  string
+	}
+	mostRuns := make(map[source]int64, len(c.parts.rows))
+	ops.expect(len(c.parts.rows))
 	var callsFunction bool
-	for _, p := range c.parts.rows {
+	for i := range c.parts.rows {
+		p := &c.parts.rows[i]
 		op, isNew := ops.row(p.owner.Name)
 		if isNew {
 			op.OpName, op.Source, op.Device = p.owner, p.Source, p.Device
 		}
 		op.Transfers = p.Transfers && (isNew || op.Transfers)
-		within := partKey{name: op.Name}
+		within := source{op: ops.at[op.Name]}
 		if side == Host {
 			within.program, within.module = p.program, p.Module
 		}

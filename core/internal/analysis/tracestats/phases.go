@@ -1,10 +1,8 @@
 package tracestats
 
 import (
-	"cmp"
-	"slices"
-
 	"tfprof/core/internal/model"
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/trace"
 )
 
@@ -61,27 +59,38 @@ func (p *Phases) Share(phase Phase) float64 {
 
 // BreakDown gives each instant of each step to one phase. With several devices it takes the mean of those that worked in the step.
 func (s *Steps) BreakDown() {
-	for _, steps := range s.ByHost {
-		if len(steps) == 0 {
-			continue
+	seesInput, workOutside := make([]bool, len(s.ByHost)), make([]float64, len(s.ByHost))
+	parallel.Each(len(s.ByHost), func(i int) {
+		if len(s.ByHost[i]) > 0 {
+			seesInput[i], workOutside[i] = breakDownHost(s.ByHost[i])
 		}
-		var onHost activity
-		var onDevices []activity
-		for _, plane := range steps[0].Host.Planes {
-			active := activityOf(plane, steps)
-			if s.SeesInput = s.SeesInput || len(active[Input]) > 0; plane.Hardware == trace.CPU {
-				onHost = onHost.with(&active)
-			} else {
-				onDevices = append(onDevices, active)
-			}
-		}
-		breakDown(steps, &onHost, onDevices)
-		work := onHost[HostCompute]
-		for i := range onDevices {
-			work = work.union(onDevices[i][DeviceCompute])
-		}
-		s.WorkOutside = max(s.WorkOutside, work.without(coverOf(steps)).picos()/max(work.picos(), 1))
+	})
+	for i := range s.ByHost {
+		s.SeesInput, s.WorkOutside = s.SeesInput || seesInput[i], max(s.WorkOutside, workOutside[i])
 	}
+}
+
+func breakDownHost(steps []Step) (seesInput bool, workOutside float64) {
+	shortest := steps[0].Picos()
+	for i := range steps {
+		shortest = min(shortest, steps[i].Picos())
+	}
+	var onHosts, onDevices []activity
+	var work []cover
+	for _, plane := range steps[0].Host.Planes {
+		active := activityOf(plane, steps, shortest)
+		if seesInput = seesInput || len(active[Input]) > 0; plane.Hardware == trace.CPU {
+			onHosts, work = append(onHosts, active), append(work, active[HostCompute])
+		} else {
+			onDevices, work = append(onDevices, active), append(work, active[DeviceCompute])
+		}
+	}
+	onHost := together(onHosts...)
+	parallel.Do(func() { breakDown(steps, onHost, onDevices) }, func() {
+		all := unionOf(work)
+		workOutside = all.without(coverOf(steps)).picos() / max(all.picos(), 1)
+	})
+	return seesInput, workOutside
 }
 
 func coverOf(steps []Step) (covered cover) {
@@ -94,64 +103,88 @@ func coverOf(steps []Step) (covered cover) {
 // An activity says when each phase was active.
 type activity [Other]cover
 
-func (a *activity) with(other *activity) (both activity) {
-	for phase := range a {
-		both[phase] = a[phase].union(other[phase])
+func together(parts ...activity) (whole activity) {
+	covers := make([]cover, len(parts))
+	for phase := range whole {
+		for i := range parts {
+			covers[i] = parts[i][phase]
+		}
+		whole[phase] = unionOf(covers)
 	}
-	return both
+	return whole
 }
 
-// divide returns the phases of each step. The rest is left for Other.
-func (a *activity) divide(steps []Step) []Phases {
+// during leaves out the spans that do not touch a span.
+func (a activity) during(span trace.Span) activity {
+	for phase := range a {
+		a[phase] = a[phase].touching(span)
+	}
+	return a
+}
+
+// addTo adds the time of each phase to the steps. The rest is left for Other.
+func (a activity) addTo(steps []*Step) {
 	var covered cover
-	divided, taken := make([]Phases, len(steps)), make([]int64, len(steps))
+	taken := make([]int64, len(steps))
 	for phase, active := range a {
-		if len(active) == 0 {
+		if len(active) == 0 || len(steps) == 0 {
 			continue
 		}
 		covered = covered.union(active)
 		measured := covered.measured()
-		for i := range steps {
-			within := measured.within(steps[i].Span)
-			divided[i][phase], taken[i] = within-taken[i], within
+		for i, step := range steps {
+			within := measured.within(step.Span)
+			step.Phases[phase], taken[i] = model.Sum(step.Phases[phase], within-taken[i]), within
 		}
 	}
-	return divided
 }
 
-func breakDown(steps []Step, onHost *activity, onDevices []activity) {
-	alone, views := onHost.divide(steps), make([][]Phases, len(steps))
-	for i := range onDevices {
-		working, both := unionOf(onDevices[i][:]).measured(), onHost.with(&onDevices[i])
-		for at, phases := range both.divide(steps) {
-			if working.within(steps[at].Span) > 0 {
-				views[at] = append(views[at], phases)
-			}
-		}
-	}
+func breakDown(steps []Step, onHost activity, onDevices []activity) {
 	for i := range steps {
-		if views[i] == nil {
-			views[i] = alone[i : i+1]
+		steps[i].Phases = Phases{}
+	}
+	views := make([]int64, len(steps))
+	var seen []*Step
+	for _, device := range onDevices {
+		working := unionOf(device[:])
+		if len(working) == 0 {
+			continue
 		}
-		mean := Phases{Other: steps[i].Picos()}
-		for phase := range Other {
-			for _, view := range views[i] {
-				mean[phase] = model.Sum(mean[phase], view[phase])
+		measured, whole := working.measured(), working[0].Hull(working[len(working)-1])
+		seen = seen[:0]
+		span := whole
+		for i := range steps {
+			if step := &steps[i]; whole.Touches(step.Span) && measured.within(step.Span) > 0 {
+				seen, span = append(seen, step), span.Hull(step.Span)
+				views[i]++
 			}
-			mean[phase] /= int64(len(views[i]))
-			mean[Other] -= mean[phase]
 		}
-		steps[i].Phases = mean
+		together(onHost.during(span), device).addTo(seen)
+	}
+	seen = seen[:0]
+	for i := range steps {
+		if views[i] == 0 {
+			seen, views[i] = append(seen, &steps[i]), 1
+		}
+	}
+	onHost.addTo(seen)
+	for i := range steps {
+		phases := &steps[i].Phases
+		phases[Other] = steps[i].Picos()
+		for phase := range Other {
+			phases[phase] /= views[i]
+			phases[Other] -= phases[phase]
+		}
 	}
 }
 
-func activityOf(plane *trace.Plane, steps []Step) (whole activity) {
-	shortest := slices.MinFunc(steps, func(a, b Step) int { return cmp.Compare(a.Picos(), b.Picos()) }).Picos()
+// activityOf takes the time of the shortest of the steps too.
+func activityOf(plane *trace.Plane, steps []Step, shortest int64) activity {
 	phases := make([]Phase, len(plane.Kinds))
 	for id := range phases {
 		phases[id] = phaseOf(plane, &plane.Kinds[id])
 	}
-	var byLine [Other][]cover
+	var byLine []activity
 	for i := range plane.Lines {
 		line := &plane.Lines[i]
 		if line.Derived() || plane.Hardware == trace.TPU && !isOpLine(line) || plane.Hardware == trace.CPU && isPipelineThread(line) {
@@ -174,14 +207,9 @@ func activityOf(plane *trace.Plane, steps []Step) (whole activity) {
 		if loops != nil {
 			active[DeviceCompute] = active[DeviceCompute].union(loops.without(unionOf(active[:])))
 		}
-		for phase := range active {
-			byLine[phase] = append(byLine[phase], active[phase])
-		}
+		byLine = append(byLine, active)
 	}
-	for phase := range whole {
-		whole[phase] = unionOf(byLine[phase])
-	}
-	return whole
+	return together(byLine...)
 }
 
 // holdsStep finds the markers, and what lies around them, which say nothing of what a step does.

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 
+	"tfprof/core/internal/parallel"
 	"tfprof/core/internal/trace"
 )
 
@@ -48,12 +50,10 @@ type Steps struct {
 func FindSteps(t *trace.Trace) *Steps {
 	steps := &Steps{ByHost: make([][]Step, len(t.Hosts))}
 	for _, steps.Origin = range []StepOrigin{Marked, Numbered, Inferred} {
-		found := false
-		for i, host := range t.Hosts {
-			steps.ByHost[i] = steps.find(host)
-			found = found || len(steps.ByHost[i]) > 0
-		}
-		if found {
+		bases := make([]string, len(t.Hosts))
+		parallel.Each(len(t.Hosts), func(i int) { steps.ByHost[i], bases[i] = steps.Origin.find(t.Hosts[i]) })
+		if slices.ContainsFunc(steps.ByHost, func(own []Step) bool { return len(own) > 0 }) {
+			steps.Basis = cmp.Or(bases...)
 			return steps
 		}
 	}
@@ -61,25 +61,23 @@ func FindSteps(t *trace.Trace) *Steps {
 	return steps
 }
 
-func (s *Steps) find(host *trace.Host) []Step {
-	switch s.Origin {
+func (o StepOrigin) find(host *trace.Host) (steps []Step, basis string) {
+	switch o {
 	case Marked:
 		marked := hostSteps(host, rootLevel)
 		if onDevice := deviceSteps(host); len(onDevice) > 0 && !mostlyInside(onDevice, marked) {
-			return onDevice
+			return onDevice, ""
 		}
-		return followKernels(host, marked)
+		return followKernels(host, marked), ""
 	case Numbered:
 		return followKernels(host, hostSteps(host, func(_ *trace.Kind, detail *trace.Detail) int32 {
 			if detail.HasStepNumber {
 				return 1
 			}
 			return 0
-		}))
+		})), ""
 	}
-	steps, basis := inferSteps(host)
-	s.Basis = cmp.Or(s.Basis, basis)
-	return steps
+	return inferSteps(host)
 }
 
 // rootLevel is above zero for a marker. The runtime makes roots of its own calls too, which are no steps.
@@ -95,6 +93,12 @@ func rootLevel(kind *trace.Kind, detail *trace.Detail) int32 {
 
 // hostSteps returns the outermost markers of the highest level.
 func hostSteps(host *trace.Host, levelOf func(*trace.Kind, *trace.Detail) int32) (steps []Step) {
+	type marker struct {
+		plane *trace.Plane
+		line  *trace.Line
+		event *trace.Event
+	}
+	var markers []marker // Steps are too large to append one by one.
 	highest := int32(1)
 	for plane, line := range host.Lines() {
 		if plane.Hardware != trace.CPU || line.Derived() || len(line.Details) == 1 {
@@ -108,28 +112,51 @@ func hostSteps(host *trace.Host, levelOf func(*trace.Kind, *trace.Detail) int32)
 			}
 			level := levelOf(&plane.Kinds[event.Kind], &line.Details[event.Detail])
 			if level > highest {
-				highest, steps, until = level, steps[:0], -trace.MaxPicos
+				highest, markers, until = level, markers[:0], -trace.MaxPicos
 			}
 			if level == highest && event.Span().End > until {
-				steps, until = append(steps, stepOf(host, plane, line, event)), event.Span().End
+				markers, until = append(markers, marker{plane, line, event}), event.Span().End
 			}
 		}
+	}
+	steps = slices.Grow(steps, len(markers))
+	for _, m := range markers {
+		steps = append(steps, stepOf(host, m.plane, m.line, m.event))
 	}
 	return inOrder(steps)
 }
 
 const unnumbered = -1 << 63
 
+// maxStepNameBytes bounds a name that a trace stores once, and of which every step has a copy.
+const maxStepNameBytes = 256
+
+func stepName(name string) string {
+	if len(name) <= maxStepNameBytes {
+		return name
+	}
+	return strings.ToValidUTF8(name[:maxStepNameBytes], "") + "…"
+}
+
 func stepOf(host *trace.Host, plane *trace.Plane, line *trace.Line, event *trace.Event) Step {
 	detail := &line.Details[event.Detail]
-	step := Step{Name: plane.Kinds[event.Kind].Title(), Number: unnumbered, Span: event.Span(), Host: host}
-	if number, err := strconv.ParseInt(step.Name, 10, 64); err == nil {
+	step := Step{Name: stepName(plane.Kinds[event.Kind].Title()), Number: unnumbered, Span: event.Span(), Host: host}
+	if number, isNumber := parseNumber(step.Name); isNumber {
 		step.Number = number
 	} else if detail.HasStepNumber {
 		step.Name, step.Number = step.Name+" "+strconv.FormatInt(detail.StepNumber, 10), detail.StepNumber
 	}
-	step.Name = cmp.Or(plane.Texts[detail.StepName], step.Name)
+	step.Name = cmp.Or(stepName(plane.Texts[detail.StepName]), step.Name)
 	return step
+}
+
+// parseNumber spares most names the error that parsing would allocate.
+func parseNumber(name string) (int64, bool) {
+	if name == "" || name[0] > '9' {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(name, 10, 64)
+	return number, err == nil
 }
 
 // inOrder sorts steps, and numbers those that have no number.
@@ -167,8 +194,10 @@ func longest(views [][]Step) []Step {
 		repeats int
 	}
 	var merged index[key, Step]
+	seen := map[string]int{}
 	for _, steps := range views {
-		seen := map[string]int{}
+		merged.expect(len(steps))
+		clear(seen)
 		for _, step := range steps {
 			if known, isNew := merged.row(key{step.Name, seen[step.Name]}); isNew || step.Picos() > known.Picos() {
 				*known = step

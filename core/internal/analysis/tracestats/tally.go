@@ -25,6 +25,7 @@ type tally struct {
 
 // A tallier adds up the events of one plane, by kind.
 type tallier struct {
+	// kinds and counted are nil if no kind counts.
 	kinds []tally
 	// counted says by kind which events count. The others are transparent.
 	counted []bool
@@ -43,11 +44,11 @@ type openEvent struct {
 }
 
 func newTallier(plane *trace.Plane, counts func(*trace.Kind) bool) *tallier {
-	t := &tallier{kinds: make([]tally, len(plane.Kinds)), plane: plane}
+	t := &tallier{plane: plane}
 	for id := range plane.Kinds {
 		if counts(&plane.Kinds[id]) {
 			if t.counted == nil {
-				t.counted = make([]bool, len(plane.Kinds))
+				t.kinds, t.counted = make([]tally, len(plane.Kinds)), make([]bool, len(plane.Kinds))
 			}
 			t.counted[id] = true
 		}
@@ -105,6 +106,13 @@ func (t *tallier) nest(span trace.Span, kind trace.KindID) (taken int64) {
 type index[Key comparable, Row any] struct {
 	rows []Row
 	at   map[Key]int
+}
+
+// expect makes room in an empty index. Rows are large, and growing would copy each five times.
+func (x *index[Key, Row]) expect(rows int) {
+	if x.at == nil && rows > 0 {
+		x.rows, x.at = make([]Row, 0, rows), make(map[Key]int, rows)
+	}
 }
 
 // row returns the row of a key, which is valid until the next call.
