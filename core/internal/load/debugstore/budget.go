@@ -16,8 +16,8 @@ const (
 
 const (
 	thinnedOut = "Steps are left out of the statistics, to stay within the budget; " +
-		"those just before a tensor first turned bad are there. Raise --budget to keep all."
-	overBudget = "The budget is used up, and entries were dropped. Raise --budget."
+		"those just before a tensor first turned bad are there. Raise --max-size to keep all."
+	overBudget = "The budget is used up, and entries were dropped. Raise --max-size."
 )
 
 // A budget shares out the disk. Routine statistics get half of it, and thin out so that they never

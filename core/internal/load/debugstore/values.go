@@ -42,7 +42,7 @@ type ValueWriter struct {
 // NewValue makes room for a value, whose Read it does not use. It returns nil if there is none.
 func (w *Writer) NewValue(value *tensorlog.Value, size int64, purpose Purpose) *ValueWriter {
 	if purpose == Asked && size > w.budget.asked || size > w.budget.left-w.budget.total/8 {
-		w.lose(tensorlog.Loss{Reason: "Values were not kept, to stay within the budget; their statistics are there. Raise --budget.", Count: 1})
+		w.lose(tensorlog.Loss{Reason: "Values were not kept, to stay within the budget; their statistics are there. Raise --max-size.", Count: 1})
 		return nil
 	}
 	if w.values.file == nil {

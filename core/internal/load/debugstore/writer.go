@@ -83,7 +83,7 @@ func (w *Writer) open(budgetBytes int64, earlier tensorlog.Sink) (err error) {
 		}
 	}
 	if len(numbers) > 0 && budgetBytes < LeastBudgetBytes/2 {
-		return fmt.Errorf("%s has used up its budget; raise --budget, or choose another folder", w.folder)
+		return fmt.Errorf("%s has used up its budget; raise --max-size, or choose another folder", w.folder)
 	}
 	w.budget = newBudget(budgetBytes)
 	return w.startSegment(nil)

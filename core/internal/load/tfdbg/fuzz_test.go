@@ -64,7 +64,7 @@ func FuzzMessages(f *testing.F) {
 			log_entries { name: "a" code_def { traces { file_id: 1 function_id: 2 lineno: 3 } traces { file_id: 3 } } } log_entries { name: "b" }
 			id_to_string { key: 1 value: "train.py" } id_to_string { key: 2 value: "loss" } id_to_string { key: 3 value: "/tensorflow/python/ops.py" } }`)},
 	} {
-		for seed := range map[bool]uint64{true: 1, false: 100}[kind == aTraceback] {
+		for seed := range uint64(100) {
 			f.Add(messages[seed%uint64(len(messages))], uint8(kind), seed/uint64(len(messages)))
 		}
 	}
