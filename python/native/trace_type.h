@@ -142,7 +142,10 @@ inline PyObject *SetMetadata(PyObject *self, PyObject *const *arguments, Py_ssiz
   Py_RETURN_NONE;
 }
 
-inline PyObject *Enter(PyObject *self, PyObject *) { return Py_NewRef(self); }
+inline PyObject *Enter(PyObject *self, PyObject *) {
+  Py_INCREF(self);
+  return self;
+}
 
 inline PyObject *Exit(PyObject *self, PyObject *const *, Py_ssize_t) {
   End(Cast(self));
@@ -178,7 +181,10 @@ inline PyObject *MakeType() {
                          {Py_tp_dealloc, Erase(Deallocate)},    {Py_tp_methods, methods},
                          {Py_tp_doc, const_cast<char *>(kDoc)}, {}};
   PyType_Spec spec{"tfprof.profiler.Trace", sizeof(Trace), 0,
-                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_IMMUTABLETYPE, slots};
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+#ifdef Py_TPFLAGS_IMMUTABLETYPE  // Python 3.9 lacks it.
+  spec.flags |= Py_TPFLAGS_IMMUTABLETYPE;
+#endif
   PyObject *type = PyType_FromSpec(&spec);
   if (type) reinterpret_cast<PyTypeObject *>(type)->tp_vectorcall = Construct;
   return type;
