@@ -3,6 +3,7 @@ package recorder
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -15,7 +16,7 @@ func addText(text string) {
 }
 
 func FuzzAnyTextMakesAValidTrace(f *testing.F) {
-	for _, text := range []string{"", "#", "##", "a#=,,=1,b=#", "a#b=1e999,c=-,d=.#", "\xc3#\xc3=\xc3#", "a\xff\xff\xffb", "a#b=1#\xffc\xff2"} {
+	for _, text := range []string{"", "#", "##", "a#=,,=1,b=#", "a#b=1e999,c=-,d=.#", "\xc3#\xc3=\xc3#", "a\xff\xff\xffb", "a#b=1#\xffc\xff2", "a#_r=1#"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -27,6 +28,22 @@ func FuzzAnyTextMakesAValidTrace(f *testing.F) {
 		var space tfpb.XSpace
 		if err := proto.Unmarshal(recording.XSpace(), &space); err != nil || len(space.Planes[0].Lines[0].Events) != 1 {
 			t.Fatal(err, &space)
+		}
+		plane := space.Planes[0]
+		event := plane.Lines[0].Events[0]
+		if name := plane.EventMetadata[event.MetadataId].GetName(); !strings.HasPrefix(valid(text), name) {
+			t.Errorf("the span is named %q", name)
+		}
+		_, isStep := stepName(text)
+		for _, stat := range event.Stats {
+			if key := plane.StatMetadata[stat.MetadataId].GetName(); key == "" || stat.Value == nil {
+				t.Errorf("the stat %q is %v", key, stat)
+			} else if key == stepKey {
+				if isStep != (stat.GetInt64Value() > 0) {
+					t.Errorf("a monitor and a trace differ on whether %v marks a step", stat)
+				}
+				return
+			}
 		}
 	})
 }

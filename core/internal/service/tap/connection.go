@@ -2,7 +2,6 @@ package tap
 
 import (
 	"context"
-	"net"
 	"net/url"
 	"strconv"
 	"strings"
@@ -32,7 +31,7 @@ type connection struct {
 	credit
 }
 
-func newConnection(tap *Tap, caller, worker *net.TCPConn) *connection {
+func newConnection(tap *Tap, caller, worker socket) *connection {
 	return &connection{
 		tap: tap, calls: map[uint32]*call{}, credit: credit{streamWindow: firstWindowBytes},
 		toWorker: pipe{from: caller, to: worker, buffer: make([]byte, bufferBytes)},

@@ -13,10 +13,16 @@ const (
 	spliceBytes = 32 << 10
 )
 
+// A socket is a *net.TCPConn, except in tests.
+type socket interface {
+	net.Conn
+	CloseWrite() error
+}
+
 // A pipe carries one direction of a connection. It sends all that has been passed before it
 // waits for more, so it adds no delay, and what came in one read leaves in one write.
 type pipe struct {
-	from, to *net.TCPConn
+	from, to socket
 	// The buffer is sent up to sent, passed up to passed, and read up to filled.
 	buffer               []byte
 	sent, passed, filled int
