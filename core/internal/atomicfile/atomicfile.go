@@ -115,14 +115,20 @@ func replace(files fileSystem, path string, old fs.FileInfo, fill func(*os.File)
 	// os.CreateTemp would make the file private, whatever the umask says.
 	folder, _ := filepath.Split(path)
 	temporary := fmt.Sprintf("%s.tfprof-%016x.tmp", folder, rand.Uint64())
-	file, err := files.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
+	file, link := createUnnamed(files, temporary)
+	var err error
+	if file == nil {
+		if file, err = files.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+			return err
+		}
 	}
 	if old != nil {
 		_ = file.Chmod(old.Mode().Perm()) // Some file systems have no permissions to keep.
 	}
-	if err = errors.Join(fill(file), file.Close()); err == nil {
+	if err = fill(file); err == nil && link != nil {
+		err = link()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
 		err = files.Rename(temporary, path)
 	}
 	if err != nil {

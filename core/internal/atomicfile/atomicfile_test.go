@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -70,5 +71,17 @@ func TestWritesThroughALinkToANewFile(t *testing.T) {
 	err := Write(link, filling("new", nil))
 	if content, readErr := os.ReadFile(filepath.Join(folder, "profile")); err != nil || string(content) != "new" {
 		t.Fatalf("got %q, %v, %v", content, err, readErr)
+	}
+}
+
+func TestAFileInAFoldersWayIsNamed(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "logs")
+	if err := Write(file, filling("", nil)); err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range []string{file, filepath.Join(file, "plugins", "profile")} {
+		if err := MakeFolder(folder); err == nil || !strings.Contains(err.Error(), file+": not a directory; that is a file, so name a folder") {
+			t.Errorf("%s gave %v", folder, err)
+		}
 	}
 }

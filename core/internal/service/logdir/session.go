@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -31,6 +32,8 @@ type Session struct {
 	ID string
 
 	sessions *os.Root
+	// made are the folders above it that did not exist, from the deepest up.
+	made []string
 }
 
 // Create makes a session under a logdir, named for the local time.
@@ -39,7 +42,30 @@ func Create(logdir string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	var made []string
+	for path := folder; isMissing(path); path = filepath.Dir(path) {
+		made = append(made, path)
+	}
+	// Another capture that fails may take the folders away, until the session is in them.
+	const attempts = 10
+	for attempt := 1; ; attempt++ {
+		session, err := createUnder(folder)
+		if err == nil {
+			session.made = made
+		}
+		if !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
+			return session, err
+		}
+	}
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path)
+}
+
+func createUnder(folder string) (*Session, error) {
+	if err := atomicfile.MakeFolder(folder); err != nil {
 		return nil, err
 	}
 	sessions, err := os.OpenRoot(folder)
@@ -57,7 +83,7 @@ func CreateIn(sessions *os.Root, id string) (*Session, error) {
 	for number, free := 2, id; ; number++ {
 		err := sessions.Mkdir(free, 0o777)
 		if err == nil {
-			return &Session{free, sessions}, nil
+			return &Session{ID: free, sessions: sessions}, nil
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return nil, errors.Join(&fs.PathError{Op: "mkdir", Path: filepath.Join(sessions.Name(), free), Err: errors.Unwrap(err)}, sessions.Close())
@@ -101,8 +127,11 @@ func (s *Session) Size(name string) (int64, bool) {
 // Discard removes a file, if it is there.
 func (s *Session) Discard(name string) { _ = s.sessions.Remove(filepath.Join(s.ID, name)) }
 
-// Close removes the folder if nothing was saved, since viewers would list it as a run.
+// Close removes the folders that it made if nothing was saved, since viewers would list a run.
 func (s *Session) Close() {
 	s.Discard("")
 	_ = s.sessions.Close() // Nothing is written through a folder's descriptor.
+	for _, folder := range s.made {
+		_ = syscall.Rmdir(folder) // It fails unless the folder is empty.
+	}
 }

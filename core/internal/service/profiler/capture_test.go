@@ -167,7 +167,7 @@ func TestOnlyWhatMayPassIsTriedAgain(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), c.want) || calls.Load() != c.attempts {
 			t.Errorf("got %v after %d calls, want %s after %d", err, calls.Load(), c.want, c.attempts)
 		}
-		if left := must(os.ReadDir(filepath.Join(folder, logdir.Sessions))); len(left) > 0 {
+		if left := must(os.ReadDir(folder)); len(left) > 0 {
 			t.Errorf("a failed capture left %v", left)
 		}
 	}
