@@ -26,14 +26,16 @@ func dial(t *testing.T, address string) *worker.Client {
 	return client
 }
 
-func clientOf(t *testing.T, server *grpc.Server) *worker.Client {
+func clientOf(t *testing.T, server *grpc.Server) *worker.Client { return dial(t, serve(t, server)) }
+
+func serve(t *testing.T, server *grpc.Server) (address string) {
 	listener, err := rpc.Listen("0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	rpc.Go(func() error { return server.Serve(listener) })
 	t.Cleanup(server.Stop)
-	return dial(t, listener.Addr().String())
+	return listener.Addr().String()
 }
 
 // answering returns a client of a server that sends these messages for any call.

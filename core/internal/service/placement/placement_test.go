@@ -10,6 +10,7 @@ func FuzzEveryTaskGetsATapOfItsOwn(f *testing.F) {
 	for _, spec := range []string{
 		"a:2222,b:2222 2223", `{'ps': ['[::1]:1'], 'worker': ['localhost:2', '127.0.0.1:3']}`,
 		`{"cluster": {"worker": {"0": "a:1", "7": "A:2"}}, "task": {"index": 0}, "rpc_layer": "grpc"}`,
+		"\x98:1", `{"a": {"-1": "h:1"}, "a-": {"1": "h:2"}}`,
 	} {
 		f.Add(spec, 1)
 	}

@@ -63,6 +63,9 @@ func (s *spec) tasks() (tasks []Task, err error) {
 			return nil, fmt.Errorf("%.40q is no job's name, which has letters, digits and underscores", name)
 		}
 		for _, index := range slices.Sorted(maps.Keys(s.jobs[name])) {
+			if index < 0 {
+				return nil, fmt.Errorf("%s has a task %d; tasks are numbered from 0", name, index)
+			}
 			address, err := rpc.ParseAddress(s.jobs[name][index])
 			if err != nil || portOf(address) == 0 {
 				return nil, fmt.Errorf("%s %d has the address %.80q, which is no HOST:PORT; %s", name, index, s.jobs[name][index], example)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
 	"tfprof/core/internal/service/logdir"
@@ -16,8 +15,6 @@ import (
 )
 
 const (
-	// MaxRequestBytes is far above what a request for a capture needs.
-	MaxRequestBytes = 4 << 20
 	// closeGrace lets the captures that Close cuts short reach their clients.
 	closeGrace = 5 * time.Second
 
@@ -41,9 +38,9 @@ func Start(address string, maxBytes int64) (*Server, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	server := rpc.NewServer(grpc.MaxRecvMsgSize(MaxRequestBytes))
+	server := rpc.NewServer(rpc.CaptureLimits()...)
 	tfrpc.RegisterProfilerServiceServer(server, &service{NewTerminator(ctx), maxBytes})
-	stopped := rpc.Go(func() error { return rpc.Serve(ctx, server, listener, closeGrace) })
+	stopped := rpc.Go(func() error { return rpc.Serve(ctx, server, rpc.LimitConnections(listener), closeGrace) })
 	return &Server{listener.Addr().String(), stop, stopped}, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -39,12 +38,6 @@ func ReadGraph(path string) (*tfpb.GraphDef, error) {
 	return graph, nil
 }
 
-// nodeOf returns the node that an input such as "^a" or "a:1" names.
-func nodeOf(input string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(input, "^"), ":")
-	return name
-}
-
 // needed returns a graph of the targets and all that they read, since a worker runs every node it is given.
 func needed(graph *tfpb.GraphDef, targets []string) (*tfpb.GraphDef, error) {
 	byName := map[string]*tfpb.NodeDef{}
@@ -53,7 +46,7 @@ func needed(graph *tfpb.GraphDef, targets []string) (*tfpb.GraphDef, error) {
 	}
 	kept := map[string]bool{}
 	for waiting := slices.Clone(targets); len(waiting) > 0; waiting = waiting[1:] {
-		if name := nodeOf(waiting[0]); byName[name] == nil {
+		if name, _ := program.SplitInput(waiting[0]); byName[name] == nil {
 			return nil, fmt.Errorf("the graph has no node %.80q; 'tfprof top GRAPH --by node' lists them", name)
 		} else if !kept[name] {
 			kept[name], waiting = true, append(waiting, byName[name].GetInput()...)
@@ -71,8 +64,9 @@ func isPlaceholder(node *tfpb.NodeDef) bool {
 func fillInputs(graph *tfpb.GraphDef, shapes map[string]program.Shape) error {
 	placeholders := slices.DeleteFunc(slices.Clone(graph.GetNode()), func(node *tfpb.NodeDef) bool { return !isPlaceholder(node) })
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
+		wanted, _ := program.SplitInput(name)
 		at := slices.IndexFunc(placeholders, func(node *tfpb.NodeDef) bool {
-			return node.GetName() == nodeOf(name) || name == "" && len(placeholders) == 1
+			return node.GetName() == wanted || name == "" && len(placeholders) == 1
 		})
 		if at < 0 {
 			return fmt.Errorf("--input %.80q names none of the graph's %s; write NAME=SHAPE", name, units.Plural(len(placeholders), "placeholder"))

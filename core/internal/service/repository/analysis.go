@@ -74,12 +74,14 @@ func (a *analysis) capture(ctx context.Context, session *logdir.Session, options
 	return &tfpb.NewProfileSessionResponse{ErrorMessage: message(remarks)}, nil
 }
 
-func (a *analysis) EnumSessions(_ context.Context, request *tfpb.EnumProfileSessionsAndToolsRequest) (*tfpb.EnumProfileSessionsAndToolsResponse, error) {
+func (a *analysis) EnumSessions(ctx context.Context, request *tfpb.EnumProfileSessionsAndToolsRequest) (*tfpb.EnumProfileSessionsAndToolsResponse, error) {
 	response := new(tfpb.EnumProfileSessionsAndToolsResponse)
 	var faults []string
 	for _, s := range a.sessions(a.runOf(request.GetRepositoryRoot())) {
-		tools, err := a.toolsOf(s.files)
-		if err != nil {
+		tools, err := a.toolsOf(ctx, s.files)
+		if ctx.Err() != nil {
+			return nil, rpc.Explain(ctx.Err())
+		} else if err != nil {
 			faults = append(faults, err.Error())
 		}
 		response.Sessions = append(response.Sessions, &tfpb.ProfileSessionInfo{SessionId: s.id, AvailableTools: tools})
@@ -88,18 +90,22 @@ func (a *analysis) EnumSessions(_ context.Context, request *tfpb.EnumProfileSess
 	return response, nil
 }
 
-func (a *analysis) GetSessionToolData(_ context.Context, request *tfpb.ProfileSessionDataRequest) (*tfpb.ProfileSessionDataResponse, error) {
+func (a *analysis) GetSessionToolData(ctx context.Context, request *tfpb.ProfileSessionDataRequest) (*tfpb.ProfileSessionDataResponse, error) {
 	files, err := a.find(a.runOf(request.GetRepositoryRoot()), request.GetSessionId(), request.GetHostName())
 	if err != nil {
 		return nil, err
 	}
 	var output boundedBuffer
 	var warnings []string
-	err = a.withTrace(files, xprof.NeedsArgs(request.GetToolName()), func(t *trace.Trace) error {
-		warnings = t.Warnings
-		return xprof.Write(&output, t, request.GetToolName(), request.GetParameters())
+	err = a.inTurn(ctx, func() error {
+		return a.withTrace(files, xprof.NeedsArgs(request.GetToolName()), func(t *trace.Trace) error {
+			warnings = t.Warnings
+			return xprof.Write(&output, t, request.GetToolName(), request.GetParameters())
+		})
 	})
 	switch {
+	case ctx.Err() != nil:
+		return nil, rpc.Explain(ctx.Err())
 	case errors.Is(err, xprof.ErrBadRequest):
 		return nil, rpc.Errorf(codes.InvalidArgument, "%v", err)
 	case errors.Is(err, errTooLarge):

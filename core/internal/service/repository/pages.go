@@ -38,11 +38,11 @@ func namesLoopback(hostPort string) bool {
 }
 
 // A page is written in full before it is sent, so that a failure can still set the status.
-type page func(*bytes.Buffer, url.Values) error
+type page func(*bytes.Buffer, *http.Request) error
 
 func (write page) ServeHTTP(response http.ResponseWriter, request *http.Request) {
 	var content bytes.Buffer
-	if err := rpc.Safely(func() error { return write(&content, request.URL.Query()) }); err != nil {
+	if err := rpc.Safely(func() error { return write(&content, request) }); err != nil {
 		failure, status := rpc.StatusOf(err), http.StatusInternalServerError
 		if failure.Code == codes.NotFound {
 			status = http.StatusNotFound
@@ -55,7 +55,7 @@ func (write page) ServeHTTP(response http.ResponseWriter, request *http.Request)
 	_, _ = content.WriteTo(response) // A browser that has left needs no telling.
 }
 
-func (r *Repository) writeList(content *bytes.Buffer, _ url.Values) error {
+func (r *Repository) writeList(content *bytes.Buffer, _ *http.Request) error {
 	var captures []html.Capture
 	for _, s := range slices.Backward(r.sessions(".")) {
 		query := url.Values{"session": {s.id}}
@@ -71,18 +71,19 @@ func (r *Repository) writeList(content *bytes.Buffer, _ url.Values) error {
 	return html.WriteCaptures(content, r.root.Name(), captures)
 }
 
-func (r *Repository) writeReport(content *bytes.Buffer, query url.Values) error {
+func (r *Repository) writeReport(content *bytes.Buffer, request *http.Request) error {
+	query := request.URL.Query()
 	files, err := r.find(".", query.Get("session"), query.Get("host"))
 	if err != nil {
 		return err
 	}
-	r.traces.Lock()
-	defer r.traces.Unlock()
-	return r.withSources(files, func(sources []xspace.Source) error {
-		opened, err := subject.OpenTrace(sources)
-		if err == nil {
-			_, err = opened.Write(content, subject.Request{Report: subject.Page})
-		}
-		return err
+	return r.inTurn(request.Context(), func() error {
+		return r.withSources(files, func(sources []xspace.Source) error {
+			opened, err := subject.OpenTrace(sources)
+			if err == nil {
+				_, err = opened.Write(content, subject.Request{Report: subject.Page})
+			}
+			return err
+		})
 	})
 }

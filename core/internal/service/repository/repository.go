@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/load/xspace"
 	"tfprof/core/internal/service/logdir"
 	"tfprof/core/internal/service/rpc"
@@ -22,7 +23,9 @@ import (
 type Repository struct {
 	root *os.Root
 	// log gets a line for each thing that the owner should know of. Calls may overlap.
-	log    func(line string)
+	log func(line string)
+	// Whoever has put a token in turn may read traces, and use the cache.
+	turn   chan struct{}
 	traces traceCache
 }
 
@@ -32,14 +35,14 @@ func Open(folder string, log func(line string)) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := atomicfile.MakeFolder(folder); err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return nil, err
 	}
-	return &Repository{root: root, log: log}, nil
+	return &Repository{root: root, log: log, turn: make(chan struct{}, 1)}, nil
 }
 
 // Close releases the folder.

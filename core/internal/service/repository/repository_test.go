@@ -47,7 +47,7 @@ func serve(t *testing.T) *served {
 	s := &served{outer: t.TempDir()}
 	s.root = filepath.Join(s.outer, "root")
 	s.put(t, "../plugins/profile/secret/host.xplane.pb", traceOf("/host:CPU", "secret"))
-	opened, listener := must(repository.Open(s.root, func(line string) { t.Log(line) })), must(rpc.Listen("0"))
+	opened, listener := must(repository.Open(s.root, func(string) {})), must(rpc.Listen("0"))
 	ctx, cancel := context.WithCancel(t.Context())
 	done := rpc.Go(func() error { return opened.Serve(ctx, listener) })
 	s.address, s.stop = listener.Addr().String(), func() {

@@ -2,48 +2,51 @@ package repository
 
 import (
 	"context"
+	"io"
+	"log"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
-
-	"google.golang.org/grpc"
 
 	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/proto/tfrpc"
 )
 
-const (
-	headerPatience = 30 * time.Second
-	// closeGrace is for the hosts of a capture in progress to send what they have.
-	closeGrace = 2 * time.Minute
-)
+// closeGrace is for the hosts of a capture in progress to send what they have.
+const closeGrace = 2 * time.Minute
 
 // Serve answers gRPC clients and browsers on one port. When ctx ends, so do the
 // captures in progress, and it returns once they are saved.
 func (r *Repository) Serve(ctx context.Context, listener net.Listener) error {
-	services, captures := rpc.NewServer(grpc.MaxRecvMsgSize(profiler.MaxRequestBytes)), profiler.NewTerminator(ctx)
+	services, captures := rpc.NewServer(rpc.CaptureLimits()...), profiler.NewTerminator(ctx)
 	defer services.Stop()
 	tfrpc.RegisterProfileAnalysisServer(services, &analysis{Repository: r, captures: captures})
 	tfrpc.RegisterProfilerServiceServer(services, captures)
 
 	address, _ := listener.Addr().(*net.TCPAddr)
-	pages := r.pages(address == nil || address.IP.IsLoopback())
-	server := &http.Server{Protocols: new(http.Protocols), ReadHeaderTimeout: headerPatience}
+	pages, patience := r.pages(address == nil || address.IP.IsLoopback()), rpc.Patience
+	// gRPC's options on connections do not reach those of net/http.
+	server := &http.Server{
+		Protocols: new(http.Protocols), MaxHeaderBytes: rpc.MaxHeaderBytes, ReadTimeout: patience, IdleTimeout: patience,
+		ErrorLog: log.New(io.Discard, "", 0), // It would tell of every client that vanishes.
+		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: 2 * rpc.MaxCalls, SendPingTimeout: patience / 2, PingTimeout: patience / 2, WriteByteTimeout: patience},
+	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true) // No browser speaks it, so no page can make a call.
 	server.Handler = http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		if request.ProtoMajor == 2 && strings.HasPrefix(request.Header.Get("Content-Type"), "application/grpc") {
 			services.ServeHTTP(response, request)
 		} else {
-			pages.ServeHTTP(response, request)
+			pages.ServeHTTP(impatientWriter{response, patience}, request)
 		}
 	})
 	defer server.Close()
 
 	select {
-	case err := <-rpc.Go(func() error { return server.Serve(listener) }):
+	case err := <-rpc.Go(func() error { return server.Serve(rpc.LimitConnections(listener)) }):
 		return err
 	case <-ctx.Done():
 	}
@@ -53,4 +56,22 @@ func (r *Repository) Serve(ctx context.Context, listener net.Listener) error {
 		r.log("gave up on the calls that were still running")
 	}
 	return nil
+}
+
+// An impatientWriter gives up on a browser that reads nothing, however long a page takes to make or to send.
+type impatientWriter struct {
+	http.ResponseWriter
+	patience time.Duration
+}
+
+func (w impatientWriter) Write(page []byte) (sent int, err error) {
+	const pieceBytes = 64 << 10
+	for piece := range slices.Chunk(page, pieceBytes) {
+		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.patience)) // If it is gone, Write fails too.
+		size, err := w.ResponseWriter.Write(piece)
+		if sent += size; err != nil {
+			return sent, err
+		}
+	}
+	return sent, nil
 }

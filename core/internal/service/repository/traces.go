@@ -1,9 +1,9 @@
 package repository
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/load/xspace"
@@ -12,19 +12,28 @@ import (
 )
 
 // A traceCache keeps the last trace, since a viewer asks for one window after another.
-// Its mutex also has analyses take turns, so that requests cannot multiply their memory.
 type traceCache struct {
-	sync.Mutex
 	files   []file
 	hasArgs bool
 	trace   *trace.Trace
 }
 
-// withTrace calls use with the files read as one trace.
+// inTurn has analyses take turns, so that requests cannot multiply their memory. One whose caller has left takes none.
+func (r *Repository) inTurn(ctx context.Context, work func() error) error {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return work()
+}
+
+// withTrace calls use with the files read as one trace. The caller has the turn.
 func (r *Repository) withTrace(files []file, needsArgs bool, use func(*trace.Trace) error) error {
 	cache := &r.traces
-	cache.Lock()
-	defer cache.Unlock()
 	if !slices.Equal(cache.files, files) || needsArgs && !cache.hasArgs {
 		cache.files, cache.trace = nil, nil
 		err := r.withSources(files, func(sources []xspace.Source) error {
@@ -39,10 +48,12 @@ func (r *Repository) withTrace(files []file, needsArgs bool, use func(*trace.Tra
 	return use(cache.trace)
 }
 
-func (r *Repository) toolsOf(files []file) (tools []string, err error) {
-	err = r.withSources(files, func(sources []xspace.Source) error {
-		tools = xprof.Tools(xspace.Skim(sources))
-		return nil
+func (r *Repository) toolsOf(ctx context.Context, files []file) (tools []string, err error) {
+	err = r.inTurn(ctx, func() error {
+		return r.withSources(files, func(sources []xspace.Source) error {
+			tools = xprof.Tools(xspace.Skim(sources))
+			return nil
+		})
 	})
 	return tools, err
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 )
@@ -35,7 +36,9 @@ func ParseAddress(address string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-func isNotOfHost(r rune) bool { return r <= ' ' || strings.ContainsRune(`/\?#@,`, r) }
+func isNotOfHost(r rune) bool {
+	return r <= ' ' || r == utf8.RuneError || strings.ContainsRune(`/\?#@,`, r)
+}
 
 // Listen binds an address that ParseAddress accepts. Port 0 picks a free one.
 func Listen(address string) (net.Listener, error) {

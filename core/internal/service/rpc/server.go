@@ -11,11 +11,6 @@ import (
 	"google.golang.org/grpc/keepalive"
 )
 
-// MaxMessageBytes is TensorFlow's limit, and protobuf's.
-const MaxMessageBytes = math.MaxInt32
-
-const handshakeTimeout = 2 * time.Minute
-
 // NewServer returns a server that takes messages up to MaxMessageBytes, knows Raw, and
 // turns a handler's panic into a status. The options add to that, or override it.
 func NewServer(options ...grpc.ServerOption) *grpc.Server {
@@ -26,22 +21,26 @@ func NewServer(options ...grpc.ServerOption) *grpc.Server {
 		grpc.ChainStreamInterceptor(recoverStream),
 		// By default gRPC hangs up on a client that pings more than once in five minutes.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Nanosecond, PermitWithoutStream: true}),
+		// And it hangs up on one that is silent for 20 seconds at the wrong time, as a suspended job is.
+		// TCP's own keepalive still finds a host that is gone.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: math.MaxInt64}),
 		grpc.WaitForHandlers(true),
-		grpc.ConnectionTimeout(handshakeTimeout),
+		grpc.ConnectionTimeout(Patience),
 	}, options...)...)
 }
 
 // Serve answers calls until ctx ends. Calls in progress then get the grace period, after
 // which they are cancelled. It returns when every handler has, and closes the listener.
 func Serve(ctx context.Context, server *grpc.Server, listener net.Listener, grace time.Duration) error {
-	late, giveUp := context.WithCancel(context.Background())
-	defer giveUp()
-	context.AfterFunc(late, server.Stop)
-	served := Go(func() error { return server.Serve(impatientListener{listener, late}) })
+	callers := &roster{Listener: listener}
+	giveUp := func() {
+		callers.hangUp() // Even Stop would wait out the handshake of a caller that connects and says nothing.
+		server.Stop()
+	}
+	served := Go(func() error { return server.Serve(callers) })
 	select {
 	case err := <-served:
 		giveUp()
-		server.Stop()
 		return err
 	case <-ctx.Done():
 	}
@@ -51,20 +50,4 @@ func Serve(ctx context.Context, server *grpc.Server, listener net.Listener, grac
 		return err
 	}
 	return nil
-}
-
-// An impatientListener closes its new connections when late ends. Even Stop would
-// wait out the handshake of a caller that connects and says nothing.
-type impatientListener struct {
-	net.Listener
-	late context.Context
-}
-
-func (l impatientListener) Accept() (net.Conn, error) {
-	connection, err := l.Listener.Accept()
-	if err == nil {
-		forget := context.AfterFunc(l.late, func() { _ = connection.Close() })
-		time.AfterFunc(handshakeTimeout, func() { forget() })
-	}
-	return connection, err
 }

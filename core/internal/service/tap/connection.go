@@ -2,7 +2,9 @@ package tap
 
 import (
 	"context"
+	"errors"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,7 +43,13 @@ func newConnection(tap *Tap, caller, worker socket) *connection {
 
 // relay returns when both directions have ended.
 func (c *connection) relay(ctx context.Context) {
+	// Nothing reads from the worker yet, so the tap would not notice it give up on a caller that says nothing.
+	_ = c.toWorker.from.SetReadDeadline(time.Now().Add(c.tap.patience))
 	isHTTP2 := c.passPreface()
+	if errors.Is(c.toWorker.err, os.ErrDeadlineExceeded) {
+		return
+	}
+	_ = c.toWorker.from.SetReadDeadline(time.Time{})
 	if !isHTTP2 && c.toWorker.filled > 0 {
 		c.lostTrack()
 	}

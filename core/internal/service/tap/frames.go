@@ -93,7 +93,8 @@ func (f *frames) passFrame(frame http2.FrameHeader) {
 	case frame.Type == http2.FrameRSTStream && size == wordBytes:
 		f.observer.reset(frame.StreamID, http2.ErrCode(binary.BigEndian.Uint32(payload)))
 	case frame.Type == http2.FrameWindowUpdate && size == wordBytes:
-		binary.BigEndian.PutUint32(payload, f.observer.windowUpdate(frame.StreamID, binary.BigEndian.Uint32(payload)&lowBits))
+		word := binary.BigEndian.Uint32(payload)
+		binary.BigEndian.PutUint32(payload, word&^lowBits|f.observer.windowUpdate(frame.StreamID, word&lowBits))
 	case frame.Type == http2.FrameSettings && frame.Flags.Has(http2.FlagSettingsAck):
 		f.observer.settingsAck()
 	case frame.Type == http2.FrameSettings:

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/load/tapfolder"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/proto/tfpb"
@@ -48,12 +49,16 @@ type Options struct {
 // A Tap forwards connections to one worker.
 type Tap struct {
 	worker   string
+	patience time.Duration
 	sampler  *sampler
 	recorder *recorder
 }
 
 // Open starts a new file in the tap's folder. Close must follow.
 func Open(options Options) (*Tap, error) {
+	if err := atomicfile.MakeFolder(options.Folder); err != nil {
+		return nil, err
+	}
 	host, _ := os.Hostname() // Without one, the taps' clocks are not assumed to be one.
 	folder, err := tapfolder.Create(options.Folder, options.MaxBytes, &tfpb.TapHeader{
 		StartMicros: time.Now().UnixMicro(), Host: storable(host), Worker: storable(options.Worker), SampleEvery: options.SampleEvery,
@@ -61,7 +66,7 @@ func Open(options Options) (*Tap, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tap{options.Worker, newSampler(options.SampleEvery), startRecorder(folder, options.Warn)}, nil
+	return &Tap{options.Worker, rpc.Patience, newSampler(options.SampleEvery), startRecorder(folder, options.Warn)}, nil
 }
 
 // Close saves all, once Serve has returned.

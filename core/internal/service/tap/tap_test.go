@@ -33,14 +33,18 @@ func must[T any](value T, err error) T {
 }
 
 type running struct {
-	address, folder string
+	address, folder, worker string
 	// stop returns what the folder holds.
 	stop func() *job.Tap
 }
 
 func start(t *testing.T, target net.Listener, every int64) running {
+	return startFor(t, target.Addr().String(), every)
+}
+
+func startFor(t *testing.T, target string, every int64) running {
 	folder, listener := t.TempDir(), must(rpc.Listen("0"))
-	tap := must(Open(Options{Worker: target.Addr().String(), Folder: folder, MaxBytes: DefaultMaxBytes, SampleEvery: every}))
+	tap := must(Open(Options{Worker: target, Folder: folder, MaxBytes: DefaultMaxBytes, SampleEvery: every}))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := rpc.Go(func() error { return tap.Serve(ctx, listener) })
 	stop := sync.OnceValue(func() *job.Tap {
@@ -50,7 +54,7 @@ func start(t *testing.T, target net.Listener, every int64) running {
 		return must(tapfolder.Read([]string{folder}))[0]
 	})
 	t.Cleanup(func() { stop() })
-	return running{listener.Addr().String(), folder, stop}
+	return running{listener.Addr().String(), folder, target, stop}
 }
 
 func listen(t *testing.T) net.Listener {

@@ -1,0 +1,71 @@
+package rpc
+
+import (
+	"net"
+	"slices"
+	"sync"
+	"syscall"
+)
+
+// A roster is a listener that knows its open connections. It does not wrap them, since gRPC
+// treats a *net.TCPConn better than any other.
+type roster struct {
+	net.Listener
+	// most is how many may be open, or 0 for any number.
+	most int
+
+	mutex sync.Mutex
+	// accepted loses those that are closed when it has grown to sweepAt.
+	accepted []net.Conn
+	sweepAt  int
+	hungUp   bool
+}
+
+// LimitConnections returns a listener that hangs up at once on callers beyond MaxConnections.
+func LimitConnections(listener net.Listener) net.Listener {
+	return &roster{Listener: listener, most: MaxConnections}
+}
+
+func (r *roster) Accept() (net.Conn, error) {
+	for {
+		connection, err := r.Listener.Accept()
+		if err != nil || r.admit(connection) {
+			return connection, err
+		}
+		connection.Close()
+	}
+}
+
+func (r *roster) admit(connection net.Conn) bool {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	isFull := func() bool { return r.most > 0 && len(r.accepted) >= r.most }
+	if isFull() || len(r.accepted) >= r.sweepAt {
+		r.accepted = slices.DeleteFunc(r.accepted, isClosed)
+		r.sweepAt = 2 * len(r.accepted)
+	}
+	if isFull() || r.hungUp {
+		return false
+	}
+	r.accepted = append(r.accepted, connection)
+	return true
+}
+
+func isClosed(connection net.Conn) bool {
+	socket, isSocket := connection.(syscall.Conn)
+	if !isSocket {
+		return true
+	}
+	raw, err := socket.SyscallConn()
+	return err != nil || raw.Control(func(uintptr) {}) != nil
+}
+
+// hangUp closes every connection, and all that follow.
+func (r *roster) hangUp() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, connection := range r.accepted {
+		connection.Close()
+	}
+	r.accepted, r.hungUp = nil, true
+}

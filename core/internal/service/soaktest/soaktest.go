@@ -1,0 +1,91 @@
+// Package soaktest runs clients against a server in the same process, and checks that nothing piles up.
+// A soak takes a second, or as long as TFPROF_SOAK says: TFPROF_SOAK=2m go test -v -run Soak PACKAGE.
+package soaktest
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+const (
+	rounds = 4
+	// copies of each client run at once.
+	copies = 3
+	pause  = 2 * time.Millisecond
+	// heapSlackBytes is for maps and queues, which keep the size of their busiest moment.
+	heapSlackBytes = 1 << 20
+	settleTime     = 30 * time.Second
+)
+
+// A Client makes one call or a few, and fails the test on a wrong answer. Its copies are numbered from 0.
+type Client func(copy int)
+
+type usage struct{ goroutines, descriptors, heapBytes int }
+
+func measure() usage {
+	runtime.GC()
+	runtime.GC() // The first only moves what sync.Pools hold aside.
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	descriptors, _ := os.ReadDir("/dev/fd") // Where there is no such folder, none are counted.
+	return usage{runtime.NumGoroutine(), len(descriptors), int(memory.HeapAlloc)}
+}
+
+// Run repeats the clients in rounds. After each, goroutines and descriptors must return to what they
+// were before the call, so connect lasting clients first. The live heap must not grow after the first.
+func Run(t *testing.T, clients ...Client) {
+	duration, err := time.ParseDuration(cmp.Or(os.Getenv("TFPROF_SOAK"), "1s"))
+	if err != nil {
+		t.Fatal("TFPROF_SOAK:", err)
+	}
+	limit := measure()
+	t.Logf("idle: %+v", limit)
+	limit.heapBytes = 1 << 30
+	for round := 0; round < rounds && !t.Failed(); round++ {
+		turns := repeat(duration/rounds, clients)
+		settled := settle(t, limit)
+		if t.Logf("after %d more turns: %+v", turns, settled); round == 0 {
+			limit.heapBytes = settled.heapBytes + heapSlackBytes
+		}
+	}
+}
+
+func repeat(duration time.Duration, clients []Client) int64 {
+	ctx, cancel := context.WithTimeout(context.Background(), duration)
+	defer cancel()
+	var all sync.WaitGroup
+	var turns atomic.Int64
+	for i := range copies * len(clients) {
+		all.Go(func() {
+			for more := true; more; more = ctx.Err() == nil {
+				clients[i/copies](i % copies)
+				turns.Add(1)
+				time.Sleep(pause)
+			}
+		})
+	}
+	all.Wait()
+	return turns.Load()
+}
+
+func settle(t *testing.T, limit usage) usage {
+	for start := time.Now(); ; time.Sleep(time.Since(start)/2 + pause) {
+		now := measure()
+		if now.goroutines <= limit.goroutines && now.descriptors <= limit.descriptors && now.heapBytes <= limit.heapBytes {
+			return now
+		}
+		if time.Since(start) > settleTime {
+			var stacks strings.Builder
+			_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
+			t.Fatalf("%+v is over %+v\n%s", now, limit, &stacks)
+		}
+	}
+}

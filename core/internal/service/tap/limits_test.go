@@ -1,0 +1,73 @@
+package tap
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/net/http2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	"tfprof/proto/tfpb"
+)
+
+func needsMuchMemory(t *testing.T) {
+	if os.Getenv("TFPROF_SLOW") == "" {
+		t.Skip("it copies over 64 MiB many times; set TFPROF_SLOW=1")
+	}
+}
+
+func TestATensorOverWhatIsEverStoredPassesAndIsMeasured(t *testing.T) {
+	needsMuchMemory(t)
+	const size = maxSkimmedBytes + 1<<20
+	_, tap, client := serveFake(t, 1)
+	must(0, exchange(t, t.Context(), client, size))
+	if seen := tap.stop(); seen.Lacks() || seen.Transfers[0].Bytes != size || seen.Runs[0].FedBytes != size || seen.Runs[0].FetchedBytes != size {
+		t.Errorf("the folder holds %+v", seen)
+	}
+}
+
+func TestAGraphOverTheLimitIsCountedButNotKept(t *testing.T) {
+	needsMuchMemory(t)
+	graph := &tfpb.GraphDef{Node: []*tfpb.NodeDef{{Name: strings.Repeat("n", maxSkimmedBytes+1)}}}
+	encoded := must(proto.Marshal(&tfpb.RegisterGraphRequest{GraphDef: graph}))
+	if record := skim(registerGraphRequest, encoded, bufferBytes); !record.Unparsed || record.Skimmed != nil || record.WireBytes != int64(prefixBytes+len(encoded)) {
+		t.Errorf("%d of %d bytes are kept", len(record.Skimmed), record.WireBytes)
+	}
+}
+
+func TestCallsBeyondTheLimitsAreCounted(t *testing.T) {
+	c := newConnection(unrecordedTap(0), nil, nil)
+	open := newCall("/a/b", nil)
+	for stream := range uint32(maxOpenCalls) {
+		c.calls[stream] = open
+	}
+	requests{c}.headers(maxOpenCalls, headers{path: "/a/b"}, false)
+
+	long := strings.Repeat("x", 2*maxTextBytes)
+	record, recorder := newCall(long, nil).record(codes.Aborted, long), c.tap.recorder
+	if len(record.Method) != maxTextBytes || len(record.Message) != maxTextBytes {
+		t.Errorf("%d and %d bytes of text are kept", len(record.Method), len(record.Message))
+	}
+	record.Request = &tfpb.TapMessage{Skimmed: make([]byte, 1<<20)}
+	for range maxPendingBytes >> 20 { // Nothing takes them, as when the disk has stalled.
+		recorder.add(record)
+	}
+	if len(c.calls) != maxOpenCalls || recorder.pendingBytes > maxPendingBytes || recorder.losses.UnstoredCalls != 2 {
+		t.Errorf("%d calls are open and %d bytes wait, with the losses %+v", len(c.calls), recorder.pendingBytes, recorder.losses)
+	}
+}
+
+func TestHeadersBeyondTheLimitAreRelayedUnread(t *testing.T) {
+	for _, block := range []string{"\x3f\xe2\xff\xff\x07", "\x00\x01a\x7f\x82\xff\xff\x07"} { // A table, and a value, of 16 MiB and a byte.
+		frames := framed(func(f *http2.Framer) error {
+			return f.WriteHeaders(http2.HeadersFrameParam{StreamID: 1, BlockFragment: []byte(block)})
+		})
+		worker := new(tape)
+		c := newConnection(unrecordedTap(0), &tape{in: frames, piece: 99}, worker)
+		if play(&c.toWorker, requests{c}); worker.out.String() != string(frames) || c.tap.recorder.counts.UnreadConnections != 1 {
+			t.Errorf("%q became %q, with the counts %+v", frames, worker.out.String(), c.tap.recorder.counts)
+		}
+	}
+}
