@@ -131,8 +131,8 @@ func (l *Listener) Status() (status Status) {
 
 func (l *Listener) halt(exhibit breakdown.Exhibit) *stop {
 	c, stop := &l.control, &stop{exhibit.Title, make(chan struct{})}
-	l.store.Alarm()
-	l.store.Flush()
+	l.archive.alarm()
+	l.archive.flush()
 	l.options.Show(exhibit)
 	close(c.changed)
 	c.stops, c.until, c.changed = append(c.stops, stop), Breakpoint, make(chan struct{})

@@ -37,7 +37,7 @@ func (l *Listener) noteBad(t *tensor, sample *tensorlog.Sample) (first bool) {
 		return false
 	}
 	job.origins++
-	l.store.Alarm()
+	l.archive.alarm()
 	l.saveEvidence(t, sample)
 	if !l.analysis.Find(job.ID).Provisional {
 		l.settle(job)
@@ -57,7 +57,7 @@ func (l *Listener) settle(job *job) {
 			exhibit.Title += " (upstream of the one shown before)"
 		}
 		job.shown = finding.Tensor
-		l.store.Flush()
+		l.archive.flush()
 		l.options.Show(exhibit)
 	}
 }

@@ -27,6 +27,9 @@ func (s *stream) addGraphChunk(event *tfdbg.Event) error {
 	if err != nil {
 		return err
 	}
+	if len(chunk.Key) > mostNameBytes {
+		return errors.New("a device's name was over 16 KiB")
+	}
 	var whole []byte
 	if s.locked(func() { whole, err = s.joinGraph(chunk) }); err != nil || !chunk.Last() {
 		return err
@@ -35,17 +38,26 @@ func (s *stream) addGraphChunk(event *tfdbg.Event) error {
 	if err != nil {
 		return errors.New("a graph was malformed")
 	}
+	size := entryBytes
+	for _, node := range graph.Nodes {
+		size += sizeOf(node)
+	}
 	s.locked(func() {
+		if !s.afford(&s.room.descriptions, size) {
+			graph.Nodes = nil
+		}
 		if s.early = append(s.early, graph); s.job != nil {
 			s.logGraphs(s.job.ID)
 		} else if len(s.early) > mostGraphs {
 			s.logGraphs(0)
 		}
-		watches := make([]*watch, len(graph.Watches))
-		for i := range watches {
-			watches[i] = s.control.learn(graph.Watches[i])
+		var watches []*watch
+		for _, learned := range graph.Watches {
+			if w := s.learn(learned); w != nil {
+				watches = append(watches, w)
+			}
 		}
-		s.state(watches)
+		s.state(watches, true) // An earlier listener may have set them, for another graph.
 	})
 	return nil
 }
@@ -56,7 +68,10 @@ func (s *stream) joinGraph(chunk tfdbg.GraphChunk) ([]byte, error) {
 		return chunk.Data, nil
 	}
 	graph := s.graphs[chunk.Key]
-	if graph == nil && chunk.Index == 0 && len(s.graphs) < mostGraphs {
+	if graph == nil && chunk.Index == 0 {
+		if len(s.graphs) >= mostGraphs {
+			return nil, errors.New("more than 256 graphs were unfinished at once")
+		}
 		graph = new(arrivingGraph)
 		s.graphs[chunk.Key] = graph
 	}

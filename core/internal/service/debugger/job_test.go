@@ -1,12 +1,15 @@
 package debugger
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
@@ -30,10 +33,12 @@ func must[T any](value T, err error) T {
 // A fixture is a listener on a loopback port of its own.
 type fixture struct {
 	*Listener
-	t      *testing.T
-	client *grpc.ClientConn
-	shown  chan string
-	stop   func()
+	t              *testing.T
+	address        string
+	client         *grpc.ClientConn
+	shown          chan string
+	stop           func()
+	mayFailToClose bool
 }
 
 func start(t *testing.T, options Options) *fixture {
@@ -41,20 +46,21 @@ func start(t *testing.T, options Options) *fixture {
 	if options.Folder == "" {
 		options.Folder = t.TempDir()
 	}
-	options.BudgetBytes, options.MemoryBytes, options.Tell = 1<<24, 1<<12, func(string) {}
+	options.BudgetBytes, options.MemoryBytes, options.Tell = cmp.Or(options.BudgetBytes, 1<<24), 1<<12, func(string) {}
 	options.Show = func(exhibit breakdown.Exhibit) { f.shown <- exhibit.Title }
 	f.Listener = must(Open(options))
 	socket := must(rpc.Listen("0"))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := rpc.Go(func() error { return errors.Join(f.Serve(ctx, socket), f.Close()) })
-	f.client = must(rpc.Dial(socket.Addr().String()))
-	f.stop = func() {
+	f.address = socket.Addr().String()
+	f.client = must(rpc.Dial(f.address))
+	f.stop = sync.OnceFunc(func() {
 		f.client.Close()
 		cancel()
-		if err := <-served; err != nil {
+		if err := <-served; err != nil && !f.mayFailToClose {
 			t.Error(err)
 		}
-	}
+	})
 	t.Cleanup(f.stop)
 	return f
 }
@@ -76,18 +82,26 @@ func (f *fixture) stored() (analysis *numerics.Analysis, values []string, droppe
 // A fakeJob keeps its ops' states and waits for replies as TensorFlow does.
 type fakeJob struct {
 	*fixture
-	name   string
-	gated  bool
-	states map[string]tfpb.EventReply_DebugOpStateChange_State
-	call   grpc.BidiStreamingClient[tfpb.Event, tfpb.EventReply]
+	name  string
+	gated bool
+	// fetch is what its runs fetch, and earlierRuns how many its process made before the first of them.
+	fetch       string
+	earlierRuns int
+	states      map[string]tfpb.EventReply_DebugOpStateChange_State
+	call        grpc.BidiStreamingClient[tfpb.Event, tfpb.EventReply]
+	hangUp      func()
 }
+
+// patience turns a job that hangs into a test that fails.
+const patience = time.Minute
 
 func (f *fixture) newJob(name string) *fakeJob {
 	return &fakeJob{fixture: f, name: name, states: map[string]tfpb.EventReply_DebugOpStateChange_State{}}
 }
 
 func (j *fakeJob) open() {
-	j.call = must(tfrpc.NewEventListenerClient(j.client).SendEvents(context.Background()))
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	j.call, j.hangUp = must(tfrpc.NewEventListenerClient(j.client).SendEvents(ctx)), cancel
 }
 
 func (j *fakeJob) send(event *tfpb.Event, waits bool) {
@@ -104,6 +118,7 @@ func (j *fakeJob) apply(reply *tfpb.EventReply) {
 
 // end returns how many replies nobody had waited for.
 func (j *fakeJob) end() (surplus int) {
+	defer j.hangUp()
 	for must(0, j.call.CloseSend()); ; surplus++ {
 		reply, err := j.call.Recv()
 		if errors.Is(err, io.EOF) {
@@ -113,18 +128,23 @@ func (j *fakeJob) end() (surplus int) {
 	}
 }
 
-// sendGraph sends y = Log(x) and z = Neg(y), in two chunks.
-func (j *fakeJob) sendGraph() {
+// encodedGraph is y = Log(x) and z = Neg(y), with debug ops on some names.
+func encodedGraph(gated bool, watched ...string) []byte {
 	graph := &tfpb.GraphDef{Node: []*tfpb.NodeDef{
 		{Name: "x", Op: "_Arg"}, {Name: "y", Op: "Log", Input: []string{"__copy_x_0", "^__dbg_x"}},
 		{Name: "z", Op: "Neg", Input: []string{"y"}}, {Name: "__copy_x_0", Op: "Copy", Input: []string{"x"}},
 	}}
-	for _, name := range []string{"x", "y", "z"} {
+	for _, name := range watched {
 		graph.Node = append(graph.Node, &tfpb.NodeDef{Name: "__dbg_" + name, Op: "DebugIdentity", Attr: map[string]*tfpb.AttrValue{
-			"tensor_name": {Value: &tfpb.AttrValue_S{S: []byte(name + ":0")}}, "gated_grpc": {Value: &tfpb.AttrValue_B{B: j.gated}},
+			"tensor_name": {Value: &tfpb.AttrValue_S{S: []byte(name + ":0")}}, "gated_grpc": {Value: &tfpb.AttrValue_B{B: gated}},
 		}})
 	}
-	encoded := must(proto.Marshal(graph))
+	return must(proto.Marshal(graph))
+}
+
+// sendGraph sends it in two chunks.
+func (j *fakeJob) sendGraph() {
+	encoded := encodedGraph(j.gated, "x", "y", "z")
 	for i, piece := range [][]byte{encoded[:9], encoded[9:]} {
 		j.send(graphEvent(fmt.Sprintf("7,/cpu,1|%d|2|%s", i, piece)), i == 1)
 	}
@@ -139,8 +159,8 @@ func metadataEvent(step int, text string) *tfpb.Event {
 }
 
 func (j *fakeJob) sendMetadata(step int) {
-	const format = `{"global_step":%d,"session_run_index":%d,"executor_step_index":%[1]d,"input_names":[],"grpc_path":%[3]q}`
-	j.send(metadataEvent(step, fmt.Sprintf(format, step, step+1, j.name)), true)
+	const format = `{"global_step":%d,"session_run_index":%d,"executor_step_index":%[1]d,"input_names":[],"output_names":[%[4]q],"grpc_path":%[3]q}`
+	j.send(metadataEvent(step, fmt.Sprintf(format, step, j.earlierRuns+step+1, j.name, j.fetch)), true)
 }
 
 func chunkEvent(node string, step, index, count int, values ...float32) *tfpb.Event {

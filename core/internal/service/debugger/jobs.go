@@ -3,6 +3,7 @@ package debugger
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"tfprof/core/internal/analysis/numerics"
@@ -18,6 +19,8 @@ type job struct {
 	executorSteps map[string]int64
 	// streams counts the open streams that said they are this job's.
 	streams int
+	// inherited is set if it ran before this folder knew it. An earlier listener may have left its ops waiting.
+	inherited bool
 	// unstoppable is set once the user has been told that breakpoints pass this job by.
 	unstoppable bool
 
@@ -38,8 +41,15 @@ type jobs struct {
 
 const recentRuns = 256
 
+// refusedJob is the ID of a job that there is no room for. It gets its replies, and nothing of it is kept.
+const refusedJob tensorlog.JobID = -1
+
+func newJob(entry tensorlog.Job) *job {
+	return &job{Job: entry, sessionRun: tensorlog.Unknown, executorSteps: map[string]int64{}}
+}
+
 func (j *jobs) add(entry tensorlog.Job) *job {
-	j.all = append(j.all, &job{Job: entry, sessionRun: tensorlog.Unknown, executorSteps: map[string]int64{}})
+	j.all = append(j.all, newJob(entry))
 	return j.all[len(j.all)-1]
 }
 
@@ -66,39 +76,61 @@ func (j *jobs) resume(entry tensorlog.Entry) {
 }
 
 func (j *job) advance(metadata *tfdbg.Metadata) {
-	j.sessionRun, j.executorSteps[metadata.Signature()] = metadata.SessionRun, metadata.ExecutorStep
+	signature := metadata.Signature()
+	_, known := j.executorSteps[signature]
+	j.inherited = j.inherited || !known && metadata.ExecutorStep > 0
+	j.sessionRun, j.executorSteps[signature] = metadata.SessionRun, metadata.ExecutorStep
 }
 
 // distance says how badly a run fits a job, and is false if it cannot be the job's.
-func (j *job) distance(metadata *tfdbg.Metadata) (int64, bool) {
-	last, known := j.executorSteps[metadata.Signature()]
+func (s *stream) distance(j *job, metadata *tfdbg.Metadata, signature string) (int64, bool) {
+	last, known := j.executorSteps[signature]
 	switch {
 	case metadata.ExecutorStep < 0:
 		return 0, true
 	case known:
 		return metadata.ExecutorStep - last, metadata.ExecutorStep > last
+	case j.origins > 0: // A job has one finding, so a stranger that was taken for more of it would get none.
+		return math.MaxInt32, metadata.SessionRun == j.sessionRun+1 && s.sharesTensor(j)
 	}
 	// A distributed session has no count of its own, and repeats the executor's.
 	return math.MaxInt32, metadata.SessionRun > j.sessionRun || metadata.SessionRun == metadata.ExecutorStep
 }
 
-// jobOf returns the job whose counters a run continues, or a new one. own is the stream's so far.
-func (l *Listener) jobOf(metadata *tfdbg.Metadata, host string, own *job) *job {
-	var best *job
+// sharesTensor reports whether the graphs that have just arrived have a tensor that a job has sent.
+func (s *stream) sharesTensor(j *job) bool {
+	return slices.ContainsFunc(s.early, func(graph *tfdbg.Graph) bool {
+		return slices.ContainsFunc(graph.Nodes, func(node *tensorlog.Node) bool {
+			return s.tensors[tensorlog.Tensor{Job: j.ID, Graph: node.Graph, Node: node.Name}] != nil
+		})
+	})
+}
+
+// jobOf returns the job whose counters a run continues, or a new one.
+func (s *stream) jobOf(metadata *tfdbg.Metadata) *job {
+	name, signature := clipped(metadata.Path), metadata.Signature()
+	best := s.closestJob(metadata, name, signature)
+	if best == nil {
+		best = s.admitJob(name, s.host)
+	}
+	if _, known := best.executorSteps[signature]; known || best.ID == refusedJob || s.afford(&s.room.names, entryBytes+2*len(signature)) {
+		return best
+	}
+	return newJob(tensorlog.Job{ID: refusedJob})
+}
+
+func (s *stream) closestJob(metadata *tfdbg.Metadata, name, signature string) (best *job) {
 	least := int64(math.MaxInt64)
-	for _, job := range l.jobs.all {
-		if job.Name != metadata.Path || job.Host != host || len(job.executorSteps) == 0 || job.streams > 0 && job != own {
+	for _, job := range s.jobs.all {
+		if job.Name != name || job.Host != s.host || len(job.executorSteps) == 0 || job.streams > 0 && job != s.job {
 			continue
 		}
-		if distance, fits := job.distance(metadata); fits && distance <= least {
-			if distance == 1 && least == 1 && best.ID != job.ID && l.jobs.overlap(best.ID, job.ID) {
-				l.log(&tensorlog.Loss{Reason: "Jobs that look alike ran at the same time, and their steps may be mixed up. Name each in its URL, as in grpc://HOST:PORT/name."})
+		if distance, fits := s.distance(job, metadata, signature); fits && distance <= least {
+			if distance == 1 && least == 1 && best.ID != job.ID && s.jobs.overlap(best.ID, job.ID) {
+				s.log(&tensorlog.Loss{Reason: "Jobs that look alike ran at the same time, and their steps may be mixed up. Name each in its URL, as in grpc://HOST:PORT/name."})
 			}
 			best, least = job, distance
 		}
-	}
-	if best == nil {
-		return l.newJob(metadata.Path, host)
 	}
 	return best
 }
@@ -109,7 +141,10 @@ func (j *jobs) overlap(earlier, later tensorlog.JobID) bool {
 	return begun >= 0 && slices.ContainsFunc(j.recent[begun:], func(run *tensorlog.Run) bool { return run.Job == earlier })
 }
 
-func (l *Listener) newJob(name, host string) *job {
+func (l *Listener) admitJob(name, host string) *job {
+	if name = clipped(name); !l.afford(&l.room.jobs, 1) || !l.afford(&l.room.names, len(name)) {
+		return newJob(tensorlog.Job{ID: refusedJob})
+	}
 	id := tensorlog.JobID(1)
 	for _, job := range l.jobs.all {
 		id = max(id, job.ID+1)
@@ -122,9 +157,12 @@ func (l *Listener) newJob(name, host string) *job {
 
 func (l *Listener) startRun(job *job, run *tensorlog.Run) {
 	l.settle(job)
-	l.jobs.recent = append(l.jobs.recent[max(len(l.jobs.recent)+1-recentRuns, 0):], run)
-	l.log(run)
-	l.store.Flush()
+	brief := *run // Only whether there is metadata counts.
+	brief.Metadata = strings.Clone(run.Metadata[:min(len(run.Metadata), 1)])
+	if l.jobs.recent = append(l.jobs.recent[max(len(l.jobs.recent)+1-recentRuns, 0):], &brief); job.ID != refusedJob {
+		l.log(run)
+		l.archive.flushSoon()
+	}
 }
 
 // runAt places what a worker sends: it gets no metadata, so only the time tells. It may return nil.

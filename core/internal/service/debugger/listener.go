@@ -5,6 +5,7 @@ package debugger
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"net"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/numerics"
+	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/load/debugstore"
 	"tfprof/core/internal/load/tfdbg"
 	"tfprof/core/internal/model/tensorlog"
@@ -38,30 +40,45 @@ type Options struct {
 type Listener struct {
 	options Options
 
-	// mu guards all below, and is never held while waiting for a job or the user.
+	// mu guards all below. It is never held while waiting for a job, the user or a stalled disk.
 	mu       sync.Mutex
-	store    *debugstore.Writer
+	archive  *archive
 	analysis *numerics.Analysis
 	jobs     jobs
 	tensors  map[tensorlog.Tensor]*tensor
 	recent   recentValues
 	control  control
+	room     allowances
+	// sources has a hash, by seed, of each path's latest lines.
+	sources  map[string]uint64
+	seed     maphash.Seed
+	warnings map[string]bool
 	// batch numbers the calls of SendTracebacks.
 	batch int64
 	// graphBytes is what unfinished graphs take, in all streams.
 	graphBytes int64
 }
 
+func newListener(options Options) *Listener {
+	return &Listener{
+		options: options, archive: newArchive(options.Tell), analysis: numerics.New(numerics.Options{}), tensors: map[tensorlog.Tensor]*tensor{},
+		recent: recentValues{limit: options.MemoryBytes}, control: newControl(options.Watch),
+		room: newAllowances(), sources: map[string]uint64{}, seed: maphash.MakeSeed(), warnings: map[string]bool{},
+	}
+}
+
 // Open goes on from whatever an earlier listener left in the folder.
 func Open(options Options) (*Listener, error) {
-	l := &Listener{
-		options: options, analysis: numerics.New(numerics.Options{}), tensors: map[tensorlog.Tensor]*tensor{},
-		recent: recentValues{limit: options.MemoryBytes}, control: newControl(options.Watch),
-	}
-	var err error
-	if l.store, err = debugstore.Create(options.Folder, options.BudgetBytes, l.resume, options.Tell); err != nil {
+	l := newListener(options)
+	if err := atomicfile.MakeFolder(options.Folder); err != nil {
 		return nil, err
 	}
+	store, err := debugstore.Create(options.Folder, options.BudgetBytes, l.resume, options.Tell)
+	if err != nil {
+		return nil, err
+	}
+	l.archive.start(store)
+	l.room.jobs.left -= len(l.jobs.all)
 	for _, job := range l.jobs.all {
 		if finding := l.analysis.Find(job.ID); finding != nil {
 			job.shown, job.origins = finding.Tensor, mostOrigins
@@ -73,25 +90,28 @@ func Open(options Options) (*Listener, error) {
 	for _, pattern := range options.Ignore {
 		l.log(&tensorlog.Ignore{Pattern: pattern.Text})
 	}
-	l.store.Flush()
+	l.archive.flush()
 	return l, nil
 }
 
 func (l *Listener) resume(entry tensorlog.Entry) {
 	l.analysis.Add(entry)
+	l.room.descriptions.left -= sizeOf(entry)
 	switch entry := entry.(type) {
 	case *tensorlog.Job, *tensorlog.Run:
 		l.jobs.resume(entry)
 	case *tensorlog.Stack:
 		l.batch = max(l.batch, entry.Batch)
 	case *tensorlog.Watch:
-		l.control.learn(*entry).stated = true
+		if w := l.learn(*entry); w != nil {
+			w.stated = true
+		}
 	}
 }
 
 func (l *Listener) log(entry tensorlog.Entry) {
 	l.analysis.Add(entry)
-	l.store.Add(entry)
+	l.archive.add(entry)
 }
 
 // locked runs work under the lock, which a panic gives back too.
@@ -137,7 +157,7 @@ func (l *Listener) Serve(ctx context.Context, socket net.Listener) error {
 
 func (l *Listener) tick() error {
 	l.locked(func() {
-		l.store.Flush()
+		l.archive.flushSoon()
 		for _, job := range l.jobs.all {
 			if time.Since(job.turnedAt) > settleTime {
 				l.settle(job)
@@ -147,11 +167,8 @@ func (l *Listener) tick() error {
 	return nil
 }
 
-// Close saves all. Serve must have returned.
-func (l *Listener) Close() (err error) {
-	l.locked(func() { err = l.store.Close() })
-	return err
-}
+// Close saves all. Serve must have returned, and no other call may follow.
+func (l *Listener) Close() error { return l.archive.close() }
 
 // service takes every message raw, since gRPC would fail a call whose message it cannot decode.
 func (l *Listener) service() *grpc.ServiceDesc {
@@ -189,9 +206,9 @@ func (l *Listener) addTracebacks(message []byte) error {
 		l.batch++
 		for _, stack := range stacks {
 			stack.Batch = l.batch
-			l.log(stack)
+			l.describe(stack)
 		}
-		l.store.Flush()
+		l.archive.flush()
 	})
 	return nil
 }
@@ -203,9 +220,9 @@ func (l *Listener) addSources(message []byte) error {
 	}
 	l.locked(func() {
 		for _, source := range sources {
-			l.log(source)
+			l.addSource(source)
 		}
-		l.store.Flush()
+		l.archive.flush()
 	})
 	return nil
 }

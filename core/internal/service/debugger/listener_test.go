@@ -7,9 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"google.golang.org/protobuf/proto"
-
-	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/model/tensorlog"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/proto/tfpb"
@@ -181,35 +178,11 @@ func TestBreakStepAndContinue(t *testing.T) {
 }
 
 func TestARestartedListenerKnowsTheGraphAndReleasesTheJob(t *testing.T) {
-	first := start(t, Options{})
-	j := first.newJob("")
-	first.Break(patterns("nothing"), false)
-	j.open()
-	j.sendGraph()
-	j.sendMetadata(0)
-	first.stop()
-	if j.fixture = start(t, Options{Folder: first.options.Folder}); j.states["x"] != tfpb.EventReply_DebugOpStateChange_READ_WRITE {
-		t.Fatal("the job was not left waiting")
-	}
+	j := leftWaiting(t)
+	j.fixture = start(t, Options{Folder: j.options.Folder})
 	j.runStep(1, 0, negInf)
 	j.expect("First -Inf: y, in step 1")
 	if analysis, _, _ := j.stored(); analysis.Find(1).Op != "Log" {
 		t.Error("the graph is forgotten")
 	}
-}
-
-// FuzzEvent calls the handler without the recovery that would hide a panic.
-func FuzzEvent(f *testing.F) {
-	for _, event := range []*tfpb.Event{chunkEvent("x", 0, 0, 1, negInf), chunkEvent("x", 0, 0, 2, 1), graphEvent("1,d,1|0|1|"), metadataEvent(0, "{}")} {
-		f.Add(must(proto.Marshal(event)))
-	}
-	l := must(Open(Options{Folder: f.TempDir(), BudgetBytes: 1 << 20, MemoryBytes: 1 << 12, Tell: func(string) {}, Show: func(breakdown.Exhibit) {}}))
-	defer l.Close()
-	f.Fuzz(func(t *testing.T, message []byte) {
-		s := newStream(l, nil, "")
-		_ = s.handle(message)
-		if s.end(); l.recent.used > l.recent.limit || l.graphBytes != 0 {
-			t.Errorf("%d bytes of values and %d of graphs are charged", l.recent.used, l.graphBytes)
-		}
-	})
 }

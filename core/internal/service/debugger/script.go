@@ -46,10 +46,11 @@ func (s *stream) follow(line *scriptLine, timeMicros int64) {
 		if line.Job != nil {
 			name = *line.Job
 		}
-		s.join(s.newJob(name, s.host))
+		s.join(s.admitJob(name, s.host))
 		s.current = &tensorlog.Run{Job: s.job.ID, Moment: tensorlog.Moment{Step: tensorlog.Unknown}}
 	}
 	switch id := s.job.ID; {
+	case id == refusedJob:
 	case line.Run != nil:
 		s.current = s.job.numbering.Next(id, new(tfdbg.Metadata), timeMicros)
 		s.current.Step, s.current.Counted = max(line.Run.Step, tensorlog.Unknown), line.Run.Counted
@@ -59,13 +60,13 @@ func (s *stream) follow(line *scriptLine, timeMicros int64) {
 		for _, input := range line.Node.Inputs {
 			node.Inputs = append(node.Inputs, tensorlog.ParseTensor(id, node.Graph, input))
 		}
-		s.log(node)
+		s.describe(node)
 	case line.Stack != nil:
 		line.Stack.Job, line.Stack.Batch = id, 0
-		s.log(line.Stack)
+		s.describe(line.Stack)
 	case line.Source != nil:
-		s.log(line.Source)
+		s.addSource(line.Source)
 	case line.Warning != "":
-		s.log(&tensorlog.Loss{Reason: line.Warning[:min(len(line.Warning), mostNameBytes)], Blind: true})
+		s.addWarning(line.Warning)
 	}
 }

@@ -37,6 +37,9 @@ type stream struct {
 	waits map[string]tensorlog.Watch
 	// answer is what the job waits for, or nil.
 	answer *tfpb.EventReply
+	// told has the watch keys whose states this stream has set. It and outbox are nil unless the job is inherited.
+	told   map[string]bool
+	outbox *outbox
 }
 
 func newStream(l *Listener, call grpc.ServerStream, host string) *stream {
@@ -53,11 +56,17 @@ const mostPooledBytes = 8 << 20
 
 func (s *stream) run() error {
 	defer s.locked(s.end)
+	err := s.serve()
+	if unsent := s.outbox.drain(); errors.Is(err, io.EOF) {
+		return cmp.Or(unsent, s.disarm())
+	}
+	return err
+}
+
+func (s *stream) serve() error {
 	for {
 		var message rpc.Raw
-		if err := s.call.RecvMsg(&message); errors.Is(err, io.EOF) {
-			return s.disarm()
-		} else if err != nil {
+		if err := s.call.RecvMsg(&message); err != nil {
 			return err
 		}
 		s.answer = nil
@@ -65,7 +74,7 @@ func (s *stream) run() error {
 		if s.answer == nil {
 			continue
 		}
-		if err := s.call.SendMsg(s.answer); err != nil {
+		if err := s.reply(s.answer); err != nil {
 			return err
 		}
 	}
@@ -101,7 +110,7 @@ func (s *stream) handle(message []byte) error {
 		s.drop(s.addGraphChunk(&event), false)
 	case event.Kind == tfdbg.TensorEvent:
 		placement, unplaced := s.place(&event)
-		if _, waits := s.waits[event.WatchKey]; waits && placement.Last() {
+		if s.mayWait(event.WatchKey) && placement.Last() {
 			s.answer = new(tfpb.EventReply)
 		}
 		if err != nil {
@@ -137,15 +146,17 @@ func (s *stream) addMetadata(event *tfdbg.Event) {
 	s.drop(err, false)
 	var stop *stop
 	s.locked(func() {
-		s.join(s.jobOf(&metadata, s.host, s.job))
-		s.job.advance(&metadata)
+		s.join(s.jobOf(&metadata))
+		if s.job.advance(&metadata); s.job.inherited && s.told == nil {
+			s.told = map[string]bool{}
+		}
 		s.current = s.job.numbering.Next(s.job.ID, &metadata, event.TimeMicros)
 		s.current.Metadata = cmp.Or(strings.ToValidUTF8(string(event.Body), "?"), "{}") // Only a session has any.
 		s.startRun(s.job, s.current)
 		stop = s.stopBeforeRun(s.job, s.current)
 	})
 	s.await(stop)
-	s.locked(func() { s.state(s.control.watches) })
+	s.locked(func() { s.state(s.control.watches, s.job.inherited) })
 }
 
 func (s *stream) join(job *job) {
@@ -159,7 +170,9 @@ func (s *stream) join(job *job) {
 
 func (s *stream) logGraphs(job tensorlog.JobID) {
 	for _, graph := range s.early {
-		graph.Log(job, s.log)
+		if job != refusedJob {
+			graph.Log(job, s.log)
+		}
 	}
 	s.early = nil
 }
@@ -172,7 +185,7 @@ func (s *stream) runOf(timeMicros int64) *tensorlog.Run {
 	}
 	if run == nil {
 		if s.stray == nil {
-			s.stray = &tensorlog.Run{Job: s.newJob("", s.host).ID, Moment: tensorlog.Moment{Step: tensorlog.Unknown}}
+			s.stray = &tensorlog.Run{Job: s.admitJob("", s.host).ID, Moment: tensorlog.Moment{Step: tensorlog.Unknown}}
 		}
 		run = s.stray
 	}
@@ -194,5 +207,5 @@ func (s *stream) end() {
 		s.job.streams--
 		s.settle(s.job)
 	}
-	s.store.Flush()
+	s.archive.flush()
 }

@@ -6,16 +6,10 @@ import (
 
 	"tfprof/core/internal/load/debugstore"
 	"tfprof/core/internal/load/tfdbg"
-	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/model/tensorlog"
 )
 
-// The limits on what a job can make the listener remember.
-const (
-	mostTensors   = 1 << 20
-	mostNameBytes = 16 << 10
-	mostArriving  = 1024
-)
+const mostArriving = 1024
 
 // A tensor is what the listener knows of one beside the analysis.
 type tensor struct {
@@ -43,7 +37,7 @@ type arrivingTensor struct {
 	size, received int64
 	// content is nil unless recentValues has room.
 	content []byte
-	kept    *debugstore.ValueWriter
+	kept    *archivedValue
 }
 
 func (s *stream) addTensorChunk(event *tfdbg.Event, placement tfdbg.Placement) error {
@@ -53,8 +47,8 @@ func (s *stream) addTensorChunk(event *tfdbg.Event, placement tfdbg.Placement) e
 		return err
 	case watch.Node == scriptNode:
 		return s.addScript(event)
-	case len(event.WatchKey)+len(placement.Device) > mostNameBytes || len(event.Shape) > program.MaxRank:
-		return errors.New("a tensor's name or shape was too long")
+	case len(event.WatchKey)+len(placement.Device) > mostNameBytes:
+		return errors.New("a tensor's name was over 16 KiB")
 	case placement.Count > 1:
 		return s.addPiece(event, watch, placement)
 	}
@@ -65,8 +59,8 @@ func (s *stream) addTensorChunk(event *tfdbg.Event, placement tfdbg.Placement) e
 	var stop *stop
 	s.locked(func() {
 		sample := tensorlog.Sample{Stats: stats}
-		var t *tensor
-		if t, err = s.identify(event, watch, placement, &sample); t == nil {
+		t := s.identify(event, watch, placement, &sample)
+		if t == nil {
 			return
 		}
 		if stats.Health != tensorlog.Unchecked && tfdbg.SendsContent(watch.DebugOp) {
@@ -75,32 +69,35 @@ func (s *stream) addTensorChunk(event *tfdbg.Event, placement tfdbg.Placement) e
 		stop = s.complete(t, &sample)
 	})
 	s.await(stop)
-	return err
+	return nil
 }
 
-// identify names and dates a sample. It returns nil for a tensor that is not watched.
-func (s *stream) identify(event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement, sample *tensorlog.Sample) (*tensor, error) {
+// identify names and dates a sample. It returns nil for a tensor that is not watched, or that there is no room for.
+func (s *stream) identify(event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement, sample *tensorlog.Sample) *tensor {
 	run := s.runOf(event.TimeMicros)
+	if run.Job == refusedJob {
+		return nil
+	}
 	name := tensorlog.Tensor{Job: run.Job, Graph: placement.Device, Node: watch.Node, Slot: watch.Slot}
 	t := s.tensors[name]
 	if t == nil {
-		if len(s.tensors) >= mostTensors {
-			return nil, errors.New("there were more than 1,048,576 tensors")
+		if !s.afford(&s.room.tensors, 1) || !s.afford(&s.room.names, len(name.Graph)+len(name.Node)) {
+			return nil
 		}
 		name.Node = strings.Clone(name.Node)
 		t = &tensor{Tensor: name, keep: s.options.Keep.Match(name)}
 		if s.tensors[name] = t; run.Metadata != "" { // Its graph may have gone to an earlier listener.
-			s.control.learn(tensorlog.Watch{Node: name.Node, Slot: name.Slot, DebugOp: strings.Clone(watch.DebugOp)})
+			s.learn(tensorlog.Watch{Node: name.Node, Slot: name.Slot, DebugOp: strings.Clone(watch.DebugOp)})
 		}
 	}
 	if t.version != s.control.version {
 		t.watched, t.breaks, t.version = s.watches(t.Tensor), s.control.breaks.Match(t.Tensor), s.control.version
 	}
 	if !t.watched {
-		return nil, nil
+		return nil
 	}
 	sample.Tensor, sample.Moment, sample.TimeMicros = t.Tensor, run.Moment, event.TimeMicros
-	return t, nil
+	return t
 }
 
 var errMissingChunk = errors.New("a chunk of a tensor was missing")
@@ -132,7 +129,7 @@ func (s *stream) addPiece(event *tfdbg.Event, watch tensorlog.Watch, placement t
 	return err
 }
 
-func (s *stream) begin(key chunkKey, event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement) (err error) {
+func (s *stream) begin(key chunkKey, event *tfdbg.Event, watch tensorlog.Watch, placement tfdbg.Placement) error {
 	if len(s.arriving) >= mostArriving {
 		s.abandonOldest()
 	}
@@ -141,14 +138,14 @@ func (s *stream) begin(key chunkKey, event *tfdbg.Event, watch tensorlog.Watch, 
 	if !tfdbg.SendsContent(watch.DebugOp) {
 		return tfdbg.ErrSize
 	}
-	if a.tensor, err = s.identify(event, watch, placement, &a.sample); a.tensor == nil {
-		return err
+	if a.tensor = s.identify(event, watch, placement, &a.sample); a.tensor == nil {
+		return nil
 	}
 	a.sample.Stats, _ = tfdbg.Describe(watch.DebugOp, event.DType, event.Shape, nil) // Without content it cannot fail.
 	if size, numeric := tfdbg.ContentBytes(event.DType, event.Shape); numeric {
 		a.size, a.scanner = size, tensorlog.NewScanner(event.DType, event.Shape)
 		if a.content = s.recent.reserve(a.tensor, size); a.tensor.keep {
-			a.kept = s.store.NewValue(a.sample.Value(), size, debugstore.Asked)
+			a.kept = s.archive.newValue(*a.sample.Value(), size, debugstore.Asked, nil)
 		}
 	}
 	return nil
@@ -167,7 +164,7 @@ func (a *arrivingTensor) add(event *tfdbg.Event, chunk tfdbg.Chunk) error {
 		return tfdbg.ErrSize
 	}
 	a.scanner.Scan(event.Content)
-	a.kept.Write(event.Content)
+	a.kept.write(event.Content)
 	if a.content != nil {
 		a.content = append(a.content, event.Content...)
 	}
@@ -178,9 +175,9 @@ func (s *stream) finish(a *arrivingTensor) *stop {
 	if a.size > 0 {
 		a.sample.Stats = a.scanner.Stats()
 	}
-	if a.kept.Finish(); a.content != nil {
+	if a.kept.finish(); a.content != nil {
 		s.recent.hold(a.tensor, &a.sample, a.content)
-		a.tensor.saved = a.kept != nil
+		a.tensor.saved = a.kept
 	}
 	return s.complete(a.tensor, &a.sample)
 }

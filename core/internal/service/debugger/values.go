@@ -20,7 +20,8 @@ type recentValue struct {
 	place   *list.Element
 	value   tensorlog.Value
 	content []byte
-	saved   bool
+	// saved is the latest attempt to store the content, or nil.
+	saved *archivedValue
 }
 
 // reserve returns an empty buffer for a tensor's next content, or nil. Its old content is gone.
@@ -63,23 +64,26 @@ func (r *recentValues) hold(t *tensor, sample *tensorlog.Sample, content []byte)
 
 // holdWhole takes the content of a tensor of one chunk.
 func (l *Listener) holdWhole(t *tensor, sample *tensorlog.Sample, content []byte) {
-	kept := t.keep && l.write(sample.Value(), content, debugstore.Asked)
+	var kept *archivedValue
+	if t.keep {
+		kept = l.write(*sample.Value(), content, debugstore.Asked, nil)
+	}
 	if buffer := l.recent.reserve(t, int64(len(content))); buffer != nil {
 		l.recent.hold(t, sample, append(buffer, content...))
 		t.saved = kept
 	}
 }
 
-func (l *Listener) write(value *tensorlog.Value, content []byte, purpose debugstore.Purpose) (hadRoom bool) {
-	writer := l.store.NewValue(value, int64(len(content)), purpose)
-	writer.Write(content)
-	writer.Finish()
-	return writer != nil
+func (l *Listener) write(value tensorlog.Value, content []byte, purpose debugstore.Purpose, earlier *archivedValue) *archivedValue {
+	archived := l.archive.newValue(value, int64(len(content)), purpose, earlier)
+	archived.write(content)
+	archived.finish()
+	return archived
 }
 
 func (l *Listener) save(t *tensor) {
-	if t.place != nil && !t.saved {
-		t.saved = l.write(&t.value, t.content, debugstore.Evidence)
+	if t.place != nil {
+		t.saved = l.write(t.value, t.content, debugstore.Evidence, t.saved)
 	}
 }
 
@@ -101,7 +105,7 @@ func (l *Listener) Save(names tensorlog.Patterns) {
 				l.save(t)
 			}
 		}
-		l.store.Alarm()
-		l.store.Flush()
+		l.archive.alarm()
+		l.archive.flush()
 	})
 }

@@ -24,10 +24,14 @@ type rule struct {
 	on       bool
 }
 
-func (c *control) learn(learned tensorlog.Watch) *watch {
-	key := learned.Node + ":" + strconv.FormatInt(learned.Slot, 10) + ":" + learned.DebugOp
+// learn returns nil if there is no room for a new watch.
+func (l *Listener) learn(learned tensorlog.Watch) *watch {
+	c, key := &l.control, learned.Node+":"+strconv.FormatInt(learned.Slot, 10)+":"+learned.DebugOp
 	w := c.byKey[key]
 	if w == nil {
+		if !l.afford(&l.room.names, entryBytes+2*len(key)) {
+			return nil
+		}
 		w = &watch{Watch: learned, key: key}
 		c.byKey[key], c.watches = w, append(c.watches, w)
 	}
@@ -76,24 +80,27 @@ func (l *Listener) Known(patterns tensorlog.Patterns) (matching, all int) {
 	return matching, all
 }
 
-// state puts the states of some watches in the answer.
+// state puts in the answer the states of some watches: all, or those that may differ from the default.
 //
 // States change only before a run: ops in mid-run check theirs at a time that the listener cannot
 // know, and it must know after which tensors the job waits. So while there is any reason to stop,
 // the job waits after all. A worker's stream has no such time, and is never made to wait.
-func (s *stream) state(watches []*watch) {
-	c := &s.control
+func (s *stream) state(watches []*watch, all bool) {
+	c, stored := &s.control, false
 	armed := c.armed() && s.current != nil
 	for _, w := range watches {
 		if w.version != c.version {
 			w.on, w.version = s.watches(tensorlog.Tensor{Node: w.Node, Slot: w.Slot}), c.version
 		}
 		if !w.stated && (w.Gated || armed && w.on) {
-			w.stated = true
-			s.store.Add(&w.Watch)
+			w.stated, stored = true, true
+			s.archive.add(new(w.Watch))
 		}
-		if !w.stated {
+		if !w.stated && !all {
 			continue
+		}
+		if s.told != nil {
+			s.told[w.key] = true
 		}
 		state := tfpb.EventReply_DebugOpStateChange_DISABLED
 		if delete(s.waits, w.key); w.on && armed {
@@ -103,7 +110,9 @@ func (s *stream) state(watches []*watch) {
 		}
 		s.answer.DebugOpStateChanges = append(s.answer.DebugOpStateChanges, stateChange(w.Watch, state))
 	}
-	s.store.Flush() // A listener after this one must know what the job is about to be told.
+	if stored { // A listener after this one must know what the job is about to be told.
+		s.archive.flush()
+	}
 }
 
 func stateChange(w tensorlog.Watch, state tfpb.EventReply_DebugOpStateChange_State) *tfpb.EventReply_DebugOpStateChange {

@@ -1,0 +1,113 @@
+package debugger
+
+import (
+	"hash/maphash"
+	"strings"
+
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// An allowance bounds one kind of thing that jobs can make the listener remember.
+type allowance struct {
+	left int
+	// loss is logged for each thing that does not fit.
+	loss tensorlog.Loss
+}
+
+type allowances struct {
+	jobs, tensors, warnings allowance
+	// These are in bytes. Names have their own, so that no graph keeps a tensor from being checked.
+	names, descriptions allowance
+}
+
+func newAllowances() allowances {
+	of := func(size int, what string, blind bool) allowance {
+		reason := "Data was dropped: " + what + ". Start a listener with a new folder."
+		return allowance{size, tensorlog.Loss{Reason: reason, Count: 1, Blind: blind}}
+	}
+	return allowances{
+		jobs:         of(1<<14, "there were more than 16,384 jobs", true),
+		tensors:      of(1<<20, "there were more than 1,048,576 tensors", true),
+		warnings:     of(1<<10, "the jobs sent more than 1,024 different warnings", true),
+		names:        of(1<<29, "the names of jobs, tensors and fetches took more than 512 MiB", true),
+		descriptions: of(1<<30, "graphs, stacks and source files took more than 1 GiB", false),
+	}
+}
+
+func (l *Listener) afford(from *allowance, size int) bool {
+	if size > from.left {
+		l.log(new(from.loss))
+		return false
+	}
+	from.left -= size
+	return true
+}
+
+// About what an entry, and each text in it, take beyond their characters.
+const (
+	entryBytes = 256
+	textBytes  = 32
+)
+
+func sizeOfTexts(texts ...string) (size int) {
+	for _, text := range texts {
+		size += textBytes + len(text)
+	}
+	return size
+}
+
+// sizeOf is zero for an entry that describes nothing.
+func sizeOf(entry tensorlog.Entry) (size int) {
+	switch entry := entry.(type) {
+	case *tensorlog.Node:
+		size = sizeOfTexts(entry.Graph, entry.Name, entry.Op, entry.Channel) + sizeOfTexts(entry.Originals...) + sizeOfTexts(entry.Fused...)
+		for _, input := range entry.Inputs {
+			size += sizeOfTexts(input.Graph, input.Node)
+		}
+	case *tensorlog.Stack:
+		size = sizeOfTexts(entry.Graph) + 2*sizeOfTexts(entry.Nodes...)
+		for _, frame := range entry.Frames {
+			size += sizeOfTexts(frame.File, frame.Function)
+		}
+	case *tensorlog.Source:
+		size = sizeOfTexts(entry.Path) + sizeOfTexts(entry.Lines...)
+	default:
+		return 0
+	}
+	return entryBytes + size
+}
+
+// describe logs a node or a stack, if there is room.
+func (l *Listener) describe(entry tensorlog.Entry) {
+	if l.afford(&l.room.descriptions, sizeOf(entry)) {
+		l.log(entry)
+	}
+}
+
+// addSource passes over a file that has not changed, since every job sends its files again.
+func (l *Listener) addSource(source *tensorlog.Source) {
+	var sum maphash.Hash
+	sum.SetSeed(l.seed)
+	for _, line := range source.Lines {
+		maphash.WriteComparable(&sum, len(line))
+		sum.WriteString(line)
+	}
+	if l.sources[source.Path] != sum.Sum64() && l.afford(&l.room.descriptions, sizeOf(source)) {
+		l.sources[source.Path] = sum.Sum64()
+		l.log(source)
+	}
+}
+
+func (l *Listener) addWarning(text string) {
+	if text = clipped(text); l.warnings[text] || l.afford(&l.room.warnings, 1) {
+		l.warnings[text] = true
+		l.log(&tensorlog.Loss{Reason: text, Blind: true})
+	}
+}
+
+const mostNameBytes = 16 << 10
+
+// clipped keeps nothing of a long text alive.
+func clipped(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), mostNameBytes)], ""))
+}

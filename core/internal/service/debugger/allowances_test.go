@@ -1,0 +1,84 @@
+package debugger
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"tfprof/core/internal/model/program"
+	"tfprof/proto/tfpb"
+)
+
+func TestWhatIsOverALimitIsDroppedAndToldAndTheJobGoesOn(t *testing.T) {
+	script := func(format string) func(*fakeJob, int) {
+		return func(j *fakeJob, i int) { j.send(scriptEvent(fmt.Sprintf(format, i)), false) }
+	}
+	tensor := func(j *fakeJob, i int) { j.send(chunkEvent(fmt.Sprint("tensor", i), 0, 0, 1, 1), false) }
+	run := func(j *fakeJob, i int) { j.fetch = fmt.Sprint(i); j.sendMetadata(0) }
+	jobs := func(l *Listener) { l.room.jobs.left = 5 }
+	names := func(l *Listener) { l.room.names.left = 2000 }
+	descriptions := func(l *Listener) { l.room.descriptions.left = 2000 }
+	for _, c := range []struct {
+		want   string
+		shrink func(*Listener)
+		send   func(*fakeJob, int)
+	}{
+		{"16,384 jobs", jobs, run},
+		{"16,384 jobs", jobs, script(`{"Job":"%d"}`)},
+		{"1,048,576 tensors", func(l *Listener) { l.room.tensors.left = 5 }, tensor},
+		{"1,024 different warnings", func(l *Listener) { l.room.warnings.left = 5 }, script(`{"Warning":"%d"}`)},
+		{"names of jobs", names, tensor},
+		{"names of jobs", names, run},
+		{"stacks and source files", descriptions, script(`{"Stack":{"Nodes":["%d"]}}`)},
+		{"stacks and source files", descriptions, script(`{"Node":{"Name":"%d"}}`)},
+		{"stacks and source files", descriptions, script(`{"Source":{"Path":"a","Lines":["%d"]}}`)},
+		{"stacks and source files", descriptions, func(j *fakeJob, _ int) { j.sendGraph() }},
+		{"256 graphs were unfinished", nil, func(j *fakeJob, i int) { j.send(graphEvent(fmt.Sprintf("%d,/cpu,1|0|2|a", i)), false) }},
+		{"more than 512 MiB", func(l *Listener) { l.graphBytes = mostGraphBytes - 9 }, func(j *fakeJob, i int) { j.send(graphEvent(fmt.Sprintf("1,/cpu,1|%d|999|a", i)), false) }},
+		{"device's name was over 16 KiB", nil, func(j *fakeJob, i int) { j.send(graphEvent("1,"+strings.Repeat("d", 60*i)+",1|0|1|"), true) }},
+		{"tensor's name was over 16 KiB", nil, func(j *fakeJob, i int) { j.send(chunkEvent(strings.Repeat("n", 60*i+1), 0, 0, 1, 1), false) }},
+		{"malformed", nil, func(j *fakeJob, i int) {
+			event := chunkEvent("deep", 0, 0, 1, 1)
+			shape := event.GetSummary().Value[0].Tensor.TensorShape
+			shape.Dim = slices.Repeat([]*tfpb.TensorShapeProto_Dim{{Size: 1}}, program.MaxRank+i%2)
+			j.send(event, false)
+		}},
+	} {
+		f := start(t, Options{})
+		j := f.newJob("")
+		if j.runStep(0, 1, 0); c.shrink != nil {
+			f.locked(func() { c.shrink(f.Listener) })
+		}
+		flood := f.newJob("flood")
+		flood.open()
+		for i := range 300 {
+			c.send(flood, i)
+		}
+		flood.end()
+		j.runStep(1, 0, negInf)
+		analysis, _, dropped := f.stored()
+		warnings := strings.Join(must(analysis.Source("", "", "")).Summary().Warnings, "\n")
+		if !strings.Contains(warnings, c.want) || dropped == 0 || analysis.Find(1) == nil {
+			t.Errorf("want %q and a finding; %d were dropped, with the warnings %s", c.want, dropped, warnings)
+		}
+		f.stop()
+	}
+}
+
+func TestWhatIsSentAgainTakesNoMoreRoom(t *testing.T) {
+	f := start(t, Options{})
+	j := f.newJob("")
+	var left [2]allowances
+	for i := range left {
+		j.open()
+		j.sendMetadata(i)
+		j.send(scriptEvent(`{"Warning":"w"}`, `{"Source":{"Path":"a","Lines":["b"]}}`), false)
+		j.sendTensors(i, 1, 0)
+		j.end()
+		f.locked(func() { left[i] = f.room })
+	}
+	if left[0] != left[1] || left[0] == newAllowances() {
+		t.Errorf("the room went from %+v to %+v", left[0], left[1])
+	}
+}

@@ -1,0 +1,57 @@
+package debugger
+
+import (
+	"google.golang.org/grpc"
+
+	"tfprof/core/internal/service/rpc"
+	"tfprof/proto/tfpb"
+)
+
+const mostUnsentReplies = 4096
+
+// An outbox sends the replies of a stream on which some are guesses. A job that does not wait for them
+// reads none until its run ends, and a handler that waited to send them would block the job in turn.
+type outbox struct {
+	unsent chan *tfpb.EventReply
+	done   <-chan error
+}
+
+func startOutbox(call grpc.ServerStream) *outbox {
+	unsent := make(chan *tfpb.EventReply, mostUnsentReplies)
+	return &outbox{unsent, rpc.Go(func() (err error) {
+		for reply := range unsent {
+			err = call.SendMsg(reply)
+		}
+		return err
+	})}
+}
+
+// reply drops what a full outbox has no room for: the job then has thousands of replies to read.
+func (s *stream) reply(answer *tfpb.EventReply) error {
+	if s.told == nil {
+		return s.call.SendMsg(answer)
+	}
+	if s.outbox == nil {
+		s.outbox = startOutbox(s.call)
+	}
+	select {
+	case s.outbox.unsent <- answer:
+	default:
+	}
+	return nil
+}
+
+// drain returns once all is sent, which is when the job has ended its run or is gone.
+func (o *outbox) drain() error {
+	if o == nil {
+		return nil
+	}
+	close(o.unsent)
+	return <-o.done
+}
+
+// mayWait reports whether the job waits after a tensor, or might by an earlier listener's wish.
+func (s *stream) mayWait(watchKey string) bool {
+	_, waits := s.waits[watchKey]
+	return waits || s.told != nil && !s.told[watchKey]
+}
