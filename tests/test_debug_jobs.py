@@ -178,6 +178,27 @@ def test_a_listener_killed_in_mid_stream_leaves_a_store_that_opens(peer, listen)
     assert [where(job["first_bad"]) for job in jobs] == [truth, truth]
 
 
+def test_a_job_outlives_a_listener_with_breakpoints(peer, listen, processes):
+    port = processes.port()
+    first = listen("--shell", listen=port)
+    ask(first, "break x")
+    peer.begin("outliving", url=first.url)
+    line_starting(first, "Stopped after")
+    first.stop(signal.SIGKILL)
+    second = listen(folder="another", listen=port)
+    truth = peer.answer()
+    assert truth["failures"] == 1
+    found = tfprof.open(second.folder).first_bad
+    assert (found["node"], found["step"]) == ("outliving_log", truth["step"])
+
+
+def test_a_listener_outlives_its_terminal(peer, listen):
+    listener = listen()
+    listener.popen.send_signal(signal.SIGHUP)
+    await_finding(listener, peer.run("session", url=listener.url, seed=3)["node"])
+    assert listener.stop() == 0
+
+
 def test_a_listener_that_cannot_write_still_answers_and_spares_the_job(peer, listen):
     listener = listen()
     resource.prlimit(listener.popen.pid, resource.RLIMIT_FSIZE, (2000, 2000))

@@ -102,6 +102,20 @@ def session(url, seed, debug_op="DebugIdentity", way="watch_graph", healthy=Fals
     return chain.truth()
 
 
+def outliving(url):
+    """Goes on after a run that fails, and turns bad in its last."""
+    with tf.Graph().as_default() as graph, v1.Session() as running:
+        x = v1.placeholder(tf.float32, [], name="x")
+        y = tf.math.log(x, name="outliving_log")
+        failures = 0
+        for step in range(STEPS):
+            try:
+                running.run(y, {x: STEPS - 1.0 - step}, watching(graph, url, step))
+            except Exception:
+                failures += 1
+    return {"failures": failures, "step": STEPS - 1}
+
+
 def open_session(url, way, target):
     address = url.removeprefix("grpc://")
     if way == "hook":
