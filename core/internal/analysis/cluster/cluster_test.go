@@ -121,10 +121,13 @@ func TestCollectivesMarkTheStepsOfEachJob(t *testing.T) {
 }
 
 func TestAWaitCountsInTheStepBeforeTheMarkThatItOverhangs(t *testing.T) {
-	for _, overhang := range []int64{-100, 100} {
+	for _, c := range []struct {
+		name     string
+		overhang int64
+	}{{"another", -100}, {"another", 100}, {"", 100}} {
 		taps := []*job.Tap{{Task: task(0)}, {Task: task(1)}}
 		forth := &job.Edge{Source: task(0), Destination: task(1), Kind: job.Collective}
-		back := &job.Edge{Source: task(1), Destination: task(0), Kind: job.Collective}
+		back := &job.Edge{Name: c.name, Source: task(1), Destination: task(0), Kind: job.Collective}
 		for step := range int64(10) {
 			// The heavier piece is the mark. Task 0 waits 80 ms for the other.
 			mark, instance := 100_000*(step+1), job.Instance{Group: 1, Key: int32(step)}
@@ -132,12 +135,15 @@ func TestAWaitCountsInTheStepBeforeTheMarkThatItOverhangs(t *testing.T) {
 				Span: job.Span{Start: mark - 500, End: mark}, Ready: mark - 500, Edge: forth, Instance: instance, Bytes: 2000,
 			})
 			taps[1].Transfers = append(taps[1].Transfers, job.Transfer{
-				Span: job.Span{Start: mark - 80_500, End: mark + overhang}, Ready: mark - 500, Edge: back, Instance: instance, Bytes: 1000,
+				Span: job.Span{Start: mark - 80_500, End: mark + c.overhang}, Ready: mark - 500, Edge: back, Instance: instance, Bytes: 1000,
 			})
 		}
 		described, err := Join(taps).Describe("job", -1)
 		if v := described.verdict; err != nil || v.straggler != task(1) || v.alone[task(1)] != 80_000 {
-			t.Errorf("with an overhang of %d got %+v and %v", overhang, v.blame, err)
+			t.Errorf("with %+v got %+v and %v", c, v.blame, err)
+		}
+		if first := described.steps[0].bytes(); c.name == "" && first != 3000 {
+			t.Errorf("the first step has %d bytes of a collective of 3000", first)
 		}
 	}
 }

@@ -157,9 +157,25 @@ func (b *beats) add(transfer *job.Transfer) {
 	b.places[beat], b.ends[at], b.bytes = at, max(b.ends[at], transfer.End), model.Sum(b.bytes, transfer.Bytes)
 }
 
-// heaviestRhythm returns nil if nothing repeats.
+// absorb moves each beat to the end of another piece's, if that has one between each two.
+func (b *beats) absorb(other *beats) {
+	if len(other.ends) != len(b.ends) {
+		return
+	}
+	for i := 1; i < len(b.ends); i++ {
+		if other.ends[i-1] >= b.ends[i] {
+			return
+		}
+	}
+	for i, end := range other.ends {
+		b.ends[i] = max(b.ends[i], end)
+	}
+}
+
+// heaviestRhythm returns nil if nothing repeats. A collective's beats come when all of its pieces have.
 func heaviestRhythm(transfers []*job.Transfer) (heaviest *beats) {
 	all := map[rhythm]*beats{}
+	var inOrder []*beats
 	for _, transfer := range transfers {
 		key := rhythm{edge: transfer.Edge}
 		if key.edge.Kind == job.Collective {
@@ -169,11 +185,17 @@ func heaviestRhythm(transfers []*job.Transfer) (heaviest *beats) {
 		}
 		if all[key] == nil {
 			all[key] = &beats{rhythm: key, places: map[anchor]int{}}
+			inOrder = append(inOrder, all[key])
 		}
 		own := all[key]
 		own.add(transfer)
 		if len(own.ends) >= leastMarks && (heaviest == nil || own.bytes > heaviest.bytes) {
 			heaviest = own
+		}
+	}
+	for _, other := range inOrder {
+		if heaviest != nil && other.edge.Kind == job.Collective && other.edge.Name == heaviest.edge.Name {
+			heaviest.absorb(other)
 		}
 	}
 	return heaviest
@@ -200,7 +222,7 @@ func (j *Job) markedSteps() (steps []*step) {
 		if at < len(steps) {
 			steps[at].transfers = append(steps[at].transfers, transfer)
 		}
-		// A mark falls between the pieces of a collective, so the longest wait may end just after it.
+		// A mark may fall before the end of the longest wait, as when another tensor is the heaviest.
 		if at > 0 && transfer.Start < steps[at-1].End {
 			steps[at-1].overhanging = append(steps[at-1].overhanging, transfer)
 		}
