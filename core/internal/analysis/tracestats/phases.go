@@ -184,13 +184,13 @@ func activityOf(plane *trace.Plane, steps []Step, shortest int64) activity {
 	for id := range phases {
 		phases[id] = phaseOf(plane, &plane.Kinds[id])
 	}
-	var byLine []activity
-	for i := range plane.Lines {
+	byLine := make([]activity, len(plane.Lines))
+	parallel.Each(len(plane.Lines), func(i int) {
 		line := &plane.Lines[i]
 		if line.Derived() || plane.Hardware == trace.TPU && !isOpLine(line) || plane.Hardware == trace.CPU && isPipelineThread(line) {
-			continue
+			return
 		}
-		var active activity
+		active := roomFor(line, phases)
 		var loops cover
 		for e := range line.Events {
 			event := &line.Events[e]
@@ -207,9 +207,21 @@ func activityOf(plane *trace.Plane, steps []Step, shortest int64) activity {
 		if loops != nil {
 			active[DeviceCompute] = active[DeviceCompute].union(loops.without(unionOf(active[:])))
 		}
-		byLine = append(byLine, active)
-	}
+		byLine[i] = active
+	})
 	return together(byLine...)
+}
+
+// roomFor makes room for a line's ops, which seldom nest. Growing would leave five times that as garbage.
+func roomFor(line *trace.Line, phases []Phase) (active activity) {
+	var counts [deviceLoop + 1]int
+	for e := range line.Events {
+		counts[phases[line.Events[e].Kind]]++
+	}
+	for _, phase := range [...]Phase{DeviceCompute, HostCompute} {
+		active[phase] = make(cover, 0, counts[phase])
+	}
+	return active
 }
 
 // holdsStep finds the markers, and what lies around them, which say nothing of what a step does.
