@@ -9,13 +9,16 @@ usage: ./build.sh [COMMAND]
 
   (none)         the library, header, pkg-config file and command
   python         also the Python packages, for PYTHONPATH=build/python
+  wheel [PY...]  an sdist, and a manylinux wheel for each Python, in build/dist
   demo           build, then show reports of a recorded training run
   lint           run the linters and the type checker
   test [ARG...]  install what the tests need, lint, and run all tests; ARGs go to pytest
   bench          run the benchmarks beside TensorFlow
 
 CC, CXX and PYTHON choose the tools. TFPROF_VENV names a virtual environment to
-use in place of build/venv, and TFPROF_CHROMIUM the browser of the tests.
+use in place of build/venv, and TFPROF_CHROMIUM the browser of the tests. Wheels are
+built with conda-forge's compilers, which micromamba puts in TFPROF_TOOLCHAIN
+(build/toolchain).
 END
 }
 
@@ -26,6 +29,8 @@ VENV=${TFPROF_VENV:-$PWD/build/venv}
 VERSION=$(sed -n 's/^const Version = "\(.*\)".*/\1/p' core/version.go)
 VERSION_FLAG=-DTFPROF_VERSION=\"$VERSION\"
 LINTER_VERSION=2.15.0
+TOOLCHAIN=${TFPROF_TOOLCHAIN:-$PWD/build/toolchain}
+OLDEST_GLIBC=2.12
 
 fail() {
   echo "build.sh: $*" >&2
@@ -38,15 +43,26 @@ need() {
 }
 
 need_go_and_c() {
+  [[ $OSTYPE == linux* ]] ||
+    fail "the library and the Python packages need Linux; for the command alone, run: go build ./core/cmd/tfprof"
   need go "Go $(sed -n 's/^go //p' go.mod) or later (https://go.dev/dl)"
   need "$CC" "a C compiler (Debian and Ubuntu: apt install build-essential)"
 }
 
+# need_python_and_cxx [MINOR]: the oldest Python 3 that will do.
 need_python_and_cxx() {
+  local minor=${1:-9}
   need "$CXX" "a C++17 compiler (Debian and Ubuntu: apt install build-essential)"
-  need "$PYTHON" "Python 3.10 or later (Debian and Ubuntu: apt install python3-dev python3-venv)"
-  "$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
-    fail "$PYTHON is too old: install Python 3.10 or later, and name it in PYTHON"
+  need "$PYTHON" "Python 3.$minor or later (Debian and Ubuntu: apt install python3-dev python3-venv)"
+  "$PYTHON" -c "import sys; sys.exit(sys.version_info < (3, $minor))" ||
+    fail "$PYTHON is too old: install Python 3.$minor or later, and name it in PYTHON"
+}
+
+# Packed relocations spare every host 2 MB, but only glibc 2.36 and later can load them.
+packing_flag() {
+  local flag=-Wl,-z,pack-relative-relocs
+  printf '#include <features.h>\n_Static_assert(__GLIBC_PREREQ(2, 36), "");\n' |
+    $CC -x c - -shared -o build/obj/probe.so "$flag,--fatal-warnings" 2>/dev/null && echo "$flag"
 }
 
 build_native() {
@@ -57,7 +73,7 @@ build_native() {
   # Without grpcnotrace, gRPC links and initialises a debugging web page that nothing serves.
   CGO_ENABLED=1 CC=$CC CGO_CPPFLAGS="${CGO_CPPFLAGS:-} $VERSION_FLAG" \
     go build -buildmode=c-shared -trimpath -buildvcs=false -tags grpcnotrace -o build/obj/libtfprof.so \
-    -ldflags="-s -w -extldflags \"-Wl,-soname,libtfprof.so,-Bsymbolic '-Wl,--version-script=$PWD/cabi/exports.map'\"" \
+    -ldflags="-s -w -extldflags \"$(packing_flag) -Wl,-soname,libtfprof.so,-Bsymbolic '-Wl,--version-script=$PWD/cabi/exports.map'\"" \
     ./cabi
   # install replaces the file, where cp would change it under a running program.
   install build/obj/libtfprof.so build/lib/
@@ -76,7 +92,9 @@ build_module() {
   module=build/obj/_native$suffix
   if [[ ! -f $module || -n $(find python/native cabi/*.h core/version.go build.sh -newer "$module") ]]; then
     pybind11=$("$1" -c 'import pybind11; print(pybind11.get_include())') || exit
+    # With a compiler type of its own, it shares no state with pybind11 modules on another C++ library.
     $CXX -std=c++17 -O2 -s -shared -fPIC -fvisibility=hidden -Wall -Wextra -DNDEBUG "$VERSION_FLAG" \
+      -DPYBIND11_COMPILER_TYPE='"_tfprof"' \
       -Icabi -isystem "$headers" -isystem "$pybind11" -o "$module" python/native/module.cc -ldl || exit
   fi
   echo "$module"
@@ -111,6 +129,32 @@ build_python() {
   build_packages "$VENV/bin/python" build/python
 }
 
+install_toolchain() {
+  [[ $HOSTTYPE == x86_64 ]] || fail "portable wheels are built on x86-64; for this machine alone, run: pip wheel ."
+  [[ -d $TOOLCHAIN/x86_64-conda-linux-gnu/sysroot ]] && return
+  need micromamba "it (https://mamba.readthedocs.io), for a compiler that links against glibc $OLDEST_GLIBC"
+  micromamba create --quiet --yes --prefix "$TOOLCHAIN" --override-channels --channel conda-forge \
+    gxx_impl_linux-64=12 "sysroot_linux-64=$OLDEST_GLIBC"
+}
+
+# build_wheels PYTHON...: each from the sdist, so that nothing compiled for this machine gets in.
+build_wheels() {
+  local python prefix=$TOOLCHAIN/bin/x86_64-conda-linux-gnu
+  for python; do need "$python" "it, or name another Python"; done
+  install_toolchain
+  "$VENV/bin/python" -c 'import auditwheel, build' 2>/dev/null || pip_install auditwheel build patchelf
+  rm -rf build/dist build/obj/wheels
+  "$VENV/bin/python" -m build --quiet --sdist --outdir build/dist
+  for python; do
+    # Systems of that age keep clock_gettime in librt, and have no C++17 library.
+    CC=$prefix-gcc CGO_LDFLAGS=-lrt \
+      CXX="$prefix-g++ -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,--gc-sections" \
+      "$python" -m pip wheel --quiet --no-cache-dir --wheel-dir build/obj/wheels build/dist/*.tar.gz
+  done
+  PATH=$VENV/bin:$PATH auditwheel repair --plat "manylinux_${OLDEST_GLIBC/./_}_x86_64" \
+    --wheel-dir build/dist build/obj/wheels/*.whl
+}
+
 find_go_linter() {
   PATH=$PWD/build/tools:$PATH
   [[ $(golangci-lint version --short 2>/dev/null) == "$LINTER_VERSION" ]]
@@ -126,7 +170,7 @@ install_go_linter() {
 # with_requirements COMMAND...: runs it while pip, which mostly waits, installs the tests' packages.
 with_requirements() {
   need_go_and_c
-  need_python_and_cxx
+  need_python_and_cxx 10
   echo "Installing tests/requirements.txt into $VENV"
   pip_install --requirement tests/requirements.txt &
   local pip=$!
@@ -182,6 +226,7 @@ run_benchmarks() {
 case ${1:-} in
   "") build_native ;;
   python) build_python ;;
+  wheel) shift; build_wheels "${@:-$PYTHON}" ;;
   demo) build_native; docs/examples/demo.sh "$PWD/build/bin/tfprof" ;;
   lint) with_requirements lint_go; lint_python ;;
   test) run_tests "${@:2}" ;;

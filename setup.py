@@ -1,5 +1,6 @@
 """Packs what build.sh builds: the modules, libtfprof.so, tfprof.h and the command."""
 
+import importlib.metadata
 import os
 import re
 import subprocess
@@ -17,12 +18,36 @@ def read_version() -> str:
     return str(re.findall(r'^const Version = "(.*?)"', source, re.MULTILINE)[0])
 
 
+def read_notices() -> dict[str, str]:
+    """The licences of the code that is linked in, by where they come from."""
+    template = "{{with .Module}}{{if not .Main}}{{.Path}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}"
+    listing = go("list", "-deps", "-tags=grpcnotrace", "-f", template, "./cabi")
+    folders = {"Go": Path(go("env", "GOROOT"))}
+    for module, root, package in (line.split("\t") for line in listing.splitlines()):
+        inner = Path(package).relative_to(root)
+        folders |= {str(module / part): root / part for part in (inner, *inner.parents)}
+    notices = {
+        f"{name}/{path.name}": path.read_text("utf-8")
+        for name, folder in folders.items()
+        for path in folder.iterdir()
+        if re.fullmatch(r"(LICEN[CS]E|NOTICE|PATENTS|COPYING)(\.txt|\.md)?", path.name)
+    }
+    headers = importlib.metadata.files("pybind11") or ()
+    return notices | {"pybind11/LICENSE": f.read_text() for f in headers if f.name == "LICENSE"}
+
+
+def go(*arguments: str) -> str:
+    return subprocess.check_output(["go", *arguments], cwd=ROOT, text=True).strip()
+
+
 class BuildPackages(build_py):
     def run(self) -> None:
         if self.editable_mode:
             sys.exit("for development, run `./build.sh python` and set PYTHONPATH=build/python")
         command = ["bash", str(ROOT / "build.sh"), "wheel-content", os.path.abspath(self.build_lib)]
         subprocess.run(command, env=os.environ | {"PYTHON": sys.executable}, check=True)
+        notices = "\n".join(f"==== {name}\n\n{text}" for name, text in sorted(read_notices().items()))
+        Path(self.build_lib, "tfprof", "THIRD_PARTY_NOTICES.txt").write_text(notices, "utf-8")
 
 
 class BuildCommand(Command):
