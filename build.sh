@@ -134,7 +134,7 @@ install_toolchain() {
   [[ -d $TOOLCHAIN/x86_64-conda-linux-gnu/sysroot ]] && return
   need micromamba "it (https://mamba.readthedocs.io), for a compiler that links against glibc $OLDEST_GLIBC"
   micromamba create --quiet --yes --prefix "$TOOLCHAIN" --override-channels --channel conda-forge \
-    gxx_impl_linux-64=12 "sysroot_linux-64=$OLDEST_GLIBC"
+    gxx_impl_linux-64=12.2 "sysroot_linux-64=$OLDEST_GLIBC"
 }
 
 # build_wheels PYTHON...: each from the sdist, so that nothing compiled for this machine gets in.

@@ -32,8 +32,10 @@ def read_notices() -> dict[str, str]:
         for path in folder.iterdir()
         if re.fullmatch(r"(LICEN[CS]E|NOTICE|PATENTS|COPYING)(\.txt|\.md)?", path.name)
     }
-    headers = importlib.metadata.files("pybind11") or ()
-    return notices | {"pybind11/LICENSE": f.read_text() for f in headers if f.name == "LICENSE"}
+    for file in importlib.metadata.files("pybind11") or ():
+        if file.name == "LICENSE":
+            notices["pybind11/LICENSE"] = file.read_text()
+    return notices
 
 
 def go(*arguments: str) -> str:
@@ -46,7 +48,9 @@ class BuildPackages(build_py):
             sys.exit("for development, run `./build.sh python` and set PYTHONPATH=build/python")
         command = ["bash", str(ROOT / "build.sh"), "wheel-content", os.path.abspath(self.build_lib)]
         subprocess.run(command, env=os.environ | {"PYTHON": sys.executable}, check=True)
-        notices = "\n".join(f"==== {name}\n\n{text}" for name, text in sorted(read_notices().items()))
+        notices = "\n".join(
+            f"==== {name}\n\n{text}" for name, text in sorted(read_notices().items())
+        )
         Path(self.build_lib, "tfprof", "THIRD_PARTY_NOTICES.txt").write_text(notices, "utf-8")
 
 
