@@ -135,6 +135,8 @@ install_toolchain() {
   need micromamba "it (https://mamba.readthedocs.io), for a compiler that links against glibc $OLDEST_GLIBC"
   micromamba create --quiet --yes --prefix "$TOOLCHAIN" --override-channels --channel conda-forge \
     gxx_impl_linux-64=12.2 "sysroot_linux-64=$OLDEST_GLIBC"
+  # Else all that it links would look for libraries in this folder, on the user's machine.
+  sed -i 's/-rpath [^ }]*//' "$TOOLCHAIN"/lib/gcc/*/*/specs
 }
 
 # build_wheels PYTHON...: each from the sdist, so that nothing compiled for this machine gets in.
@@ -151,7 +153,7 @@ build_wheels() {
       CXX="$prefix-g++ -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,--gc-sections" \
       "$python" -m pip wheel --quiet --no-cache-dir --wheel-dir build/obj/wheels build/dist/*.tar.gz
   done
-  PATH=$VENV/bin:$PATH auditwheel repair --plat "manylinux_${OLDEST_GLIBC/./_}_x86_64" \
+  PATH=$VENV/bin:$PATH auditwheel repair --only-plat --plat "manylinux_${OLDEST_GLIBC/./_}_x86_64" \
     --wheel-dir build/dist build/obj/wheels/*.whl
 }
 

@@ -191,6 +191,8 @@ def test_portable_wheel(portable_wheels, root, tmp_path, python):
     toolchain = Path(os.environ.get("TFPROF_TOOLCHAIN", root / "build" / "toolchain"))
     old = toolchain / "x86_64-conda-linux-gnu" / "sysroot" / "lib64"
     command, patchelf = prefix / "bin" / "tfprof", Path(sys.prefix, "bin", "patchelf")
+    for binary in command, *prefix.glob("lib/*/site-packages/tfprof/**/*.so"):
+        assert run(patchelf, "--print-rpath", binary).strip() == ""
     run(patchelf, "--set-interpreter", old / "ld-linux-x86-64.so.2", command)
     summary = run(command, MODEL, "--json", LD_LIBRARY_PATH=str(old), LD_BIND_NOW="1", PATH="")
     assert json.loads(summary)["macs"] == 12
