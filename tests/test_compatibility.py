@@ -25,11 +25,14 @@ def test_names(part):
     path = FOLDER / "names" / f"{part}.txt"
     listed = parse(path.read_text())
     found = set(LISTERS[part](listed))
-    if gone := listed - found:
-        pytest.fail(f"Programs may use these, so bring them back:\n{write_out(gone)}", False)
     if os.environ.get("TFPROF_ADD_NAMES"):
-        path.write_text(write_out(listed | found))
-    elif new := found - listed:
-        pytest.fail(
-            f"To promise these, run again with TFPROF_ADD_NAMES=1:\n{write_out(new)}", False
-        )
+        listed |= found
+        path.write_text(write_out(listed))
+    faults = {
+        "Programs may use these, so bring them back": listed - found,
+        "To promise these, run again with TFPROF_ADD_NAMES=1": found - listed,
+    }
+    if message := "".join(
+        f"{what}:\n{write_out(names)}" for what, names in faults.items() if names
+    ):
+        pytest.fail(message, pytrace=False)
