@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -50,16 +49,19 @@ func everything(t *testing.T, p *inner.Profiler) (said []any) {
 		} else {
 			decode(new(tfpb.GraphNodeProto), answer.Proto)
 		}
-		said = append(said, strings.Split(string(answer.Stdout), "\n"), crc32.ChecksumIEEE(answer.Proto), answer.Warnings)
+		said = append(said, string(answer.Stdout), crc32.ChecksumIEEE(answer.Proto), answer.Warnings)
 	}
 	said = append(said, p.Advice([]string{"AcceleratorUtilizationChecker", "ExpensiveOperationChecker", "OperationChecker"}))
 	all := view.Everything()
 	if code, err := p.View(view.Code, &all); err == nil {
-		equal(t, errors.Join(timeline.WriteFlame(io.Discard, code), pprof.WriteCode(io.Discard, code, model.Micros)), nil)
+		must(0, timeline.WriteFlame(io.Discard, code))
+		if said[1].(uint32)%16 == 0 { // Compressing costs more than all the rest.
+			must(0, pprof.WriteCode(io.Discard, code, model.Micros))
+		}
 	}
 	for _, all.Step = range p.Profile().Steps() {
 		step := new(schedule.Builder).Build(must(p.View(view.Graph, &all)))
-		equal(t, timeline.WriteSchedule(io.Discard, p.Profile(), step), nil)
+		must(0, timeline.WriteSchedule(io.Discard, p.Profile(), step))
 	}
 	var saved bytes.Buffer
 	must(p.WriteTo(&saved))
@@ -106,7 +108,7 @@ func FuzzInputs(f *testing.F) {
 			mentions(t, errors.Join(err, plainErr), "nested deeper than the limit")
 			return
 		}
-		equal(t, got, everything(t, plain))
+		wiretest.Same(t, "the answers", got, everything(t, plain))
 	})
 }
 
@@ -121,17 +123,17 @@ func FuzzSavedProfile(f *testing.F) {
 		var err error
 		wiretest.Frugal(t, len(data), func() { walked, err = readBytes(data) })
 		if err != nil {
-			equal(t, errors.Is(err, core.ErrInvalid), true)
+			wiretest.Same(t, "whether it is invalid", errors.Is(err, core.ErrInvalid), true)
 			return
 		}
 		got := everything(t, walked)
 		if message := new(tfpb.ProfileProto); wiretest.Decode(data, message) {
-			equal(t, slices.Sorted(maps.Keys(message.Nodes)), serialsOf(walked.Profile()))
+			wiretest.Same(t, "the ids", slices.Sorted(maps.Keys(message.Nodes)), serialsOf(walked.Profile()))
 			plain, err := readBytes(inOrderOf(walked.Profile(), message))
 			if err != nil {
 				t.Fatal(err)
 			}
-			equal(t, got, everything(t, plain))
+			wiretest.Same(t, "the answers", got, everything(t, plain))
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -98,10 +99,23 @@ func TestReadsAndRewritesTensorFlowsProfile(t *testing.T) {
 }
 
 func TestLargeConstantsSurviveSaving(t *testing.T) {
-	content := strings.Repeat("0123456789", 300_000)
-	constant := node("c", "Const", `attr { key: "value" value { tensor { tensor_content: "`+content+`" } } }`)
-	saved := decode(new(tfpb.ProfileProto), start(graph(constant), nil).reloaded(t).saved())
-	equal(t, string(saved.Nodes[0].Attrs["value"].GetTensor().TensorContent) == content, true)
+	// The sizes make the reader keep, replace and reuse its buffer, and the writer copy and pass.
+	sizes, def := []int{3_000_000, 3_000_000, 10, 5000, 300_000, 70_000, 299_000, 1_000_000}, new(tfpb.GraphDef)
+	for i, size := range sizes {
+		tensor := &tfpb.TensorProto{TensorContent: bytes.Repeat([]byte{byte(i)}, size)}
+		def.Node = append(def.Node, &tfpb.NodeDef{Name: fmt.Sprint("c", i), Attr: map[string]*tfpb.AttrValue{"value": {Value: &tfpb.AttrValue_Tensor{Tensor: tensor}}}})
+	}
+	def.Node[4].Op = strings.Repeat("long", 100_000)
+	saved := decode(new(tfpb.ProfileProto), start(encode(def), nil).reloaded(t).saved())
+	for i, node := range def.Node {
+		equal(t, proto.Equal(saved.Nodes[int64(i)].Attrs["value"], node.Attr["value"]), true)
+	}
+}
+
+func TestProfileOfManyBatchesSurvivesSaving(t *testing.T) {
+	p := start(chain(6000), nil, gpuRun(6000), gpuRun(10))
+	equal(t, slices.Equal(p.reloaded(t).saved(), p.saved()), true)
+	equal(t, p.reloaded(t).rows("op", allColumns), p.rows("op", allColumns))
 }
 
 func TestTruncatedProfileIsRefused(t *testing.T) {

@@ -63,8 +63,7 @@ type Attrs struct {
 
 // Each calls visit with every encoded map entry.
 func (a Attrs) Each(visit func(entry []byte)) {
-	var parser wire.Parser
-	for fields := parser.Fields(a.Encoded); fields.Next(); {
+	for fields := wire.Checked(a.Encoded); fields.Next(); {
 		if fields.Tag == a.Tag {
 			visit(fields.Bytes())
 		}
@@ -74,8 +73,7 @@ func (a Attrs) Each(visit func(entry []byte)) {
 // Text returns the value of a string attribute, or "".
 func (a Attrs) Text(name string) (text string) {
 	a.Each(func(entry []byte) {
-		var parser wire.Parser
-		if key, value := program.MapEntry(parser.Fields(entry)); key == name {
+		if key, value := program.MapEntry(wire.Checked(entry)); key == name {
 			text = program.Attr(value).Text("")
 		}
 	})

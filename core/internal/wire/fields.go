@@ -194,8 +194,7 @@ func Borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), l
 
 // Find returns the payload of the last field with a Len tag, in a message known to be valid.
 func Find(message []byte, tag Tag) (payload []byte) {
-	var parser Parser
-	for fields := parser.Fields(message); fields.Next(); {
+	for fields := Checked(message); fields.Next(); {
 		if fields.Tag == tag {
 			payload = fields.Bytes()
 		}
@@ -205,8 +204,7 @@ func Find(message []byte, tag Tag) (payload []byte) {
 
 // Count returns how many fields before the first fault have a tag, for sizing a slice.
 func Count(message []byte, tag Tag) (count int) {
-	var parser Parser
-	for fields := parser.Fields(message); fields.Next(); {
+	for fields := Checked(message); fields.Next(); {
 		if fields.Tag == tag {
 			count++
 		}

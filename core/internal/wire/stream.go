@@ -49,7 +49,7 @@ func (s *Stream) Next() ([]byte, error) {
 		}
 	} else {
 		if size > len(s.large) {
-			s.large = bigbuffer.Make[byte](size + size/8)
+			s.large = bigbuffer.Make[byte](size)
 		}
 		field = s.large[:size]
 		_, err = io.ReadFull(s.source, field)
@@ -58,6 +58,16 @@ func (s *Stream) Next() ([]byte, error) {
 		return nil, errTruncated
 	}
 	return field, err
+}
+
+// Adopt hands over the buffer of the last field, so that a part of that field stays valid.
+// It does so only if the part fills nearly all of a buffer of its own.
+func (s *Stream) Adopt(partBytes int) bool {
+	if partBytes <= s.source.Size() || partBytes < len(s.large)-len(s.large)/16 {
+		return false
+	}
+	s.large = nil
+	return true
 }
 
 func (s *Stream) fieldSize(header []byte) (int, error) {

@@ -1,8 +1,6 @@
 package graphdef
 
 import (
-	"fmt"
-
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/wire"
@@ -53,7 +51,7 @@ func ReadAttr(entry wire.Fields) (key string, value []byte) {
 
 func check(fields wire.Fields, kind part, levelsLeft int) {
 	if levelsLeft == 0 {
-		fields.Fail(fmt.Errorf("an attribute is nested deeper than the limit of %d levels", MaxAttrNesting))
+		fields.Fail(wire.Limitf("an attribute is nested deeper than the limit of %d levels", MaxAttrNesting))
 		return
 	}
 	for parts := &inside[kind]; fields.Next(); {
@@ -65,13 +63,12 @@ func check(fields wire.Fields, kind part, levelsLeft int) {
 
 // A shapeReader decodes checked attribute values, each distinct list of shapes once.
 type shapeReader struct {
-	parser wire.Parser
-	lists  map[string][]model.Shape
+	lists map[string][]model.Shape
 }
 
 func (r *shapeReader) shape(value program.Attr) model.Shape {
 	if encoded, isShape := value.Member(program.AttrShape); isShape {
-		return readShape(r.parser.Fields(encoded))
+		return readShape(wire.Checked(encoded))
 	}
 	return nil
 }
@@ -80,7 +77,7 @@ func (r *shapeReader) list(value program.Attr) []model.Shape {
 	shapes, known := r.lists[wire.Borrow(value)]
 	if !known {
 		list, _ := value.Member(program.AttrList)
-		for fields := r.parser.Fields(list); fields.Next(); {
+		for fields := wire.Checked(list); fields.Next(); {
 			if fields.Tag == program.AttrShape {
 				shapes = append(shapes, readShape(fields.Message()))
 			}

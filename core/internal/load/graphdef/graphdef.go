@@ -43,8 +43,7 @@ func Parse(data []byte, profile *model.Profile, ownership Ownership) ([]model.No
 }
 
 func hasOnlyNodes(data []byte) bool {
-	var parser wire.Parser
-	for fields := parser.Fields(data); fields.Next(); {
+	for fields := wire.Checked(data); fields.Next(); {
 		if fields.Tag != program.GraphNode {
 			return false
 		}

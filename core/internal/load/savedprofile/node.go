@@ -68,7 +68,10 @@ func (r *reader) readNode(serial int64, encoded []byte) {
 	}
 	def.Name = wire.Borrow(r.kept.clone([]byte(def.Name)))
 	def.OutputShapes = r.readOutputShapes(len(encoded))
-	def.Attrs = model.Attrs{Encoded: r.kept.clone(encoded[attrsStart:attrsEnd]), Tag: format.NodeAttr}
+	def.Attrs = model.Attrs{Encoded: encoded[attrsStart:attrsEnd], Tag: format.NodeAttr}
+	if !r.stream.Adopt(len(def.Attrs.Encoded)) {
+		def.Attrs.Encoded = r.kept.clone(def.Attrs.Encoded)
+	}
 
 	id := r.profile.Restore(&def, serial, device, r.types)
 	if _, taken := r.serials[serial]; taken || id == model.NoNode {

@@ -14,6 +14,7 @@ import (
 )
 
 type reader struct {
+	stream  *wire.Stream
 	parser  wire.Parser
 	profile *model.Profile
 	log     *oplog.Builder
@@ -29,16 +30,16 @@ type reader struct {
 func Read(source io.Reader, size int64) (*model.Profile, error) {
 	r := reader{profile: model.New(), log: oplog.NewBuilder(), serials: map[int64]model.NodeID{}}
 	r.listed, r.shapeLists = map[int64]bool{}, map[string][]model.Shape{}
-	stream := wire.NewStream(source, size)
+	r.stream = wire.NewStream(source, size)
 	for r.parser.Err() == nil {
-		field, err := stream.Next()
+		field, err := r.stream.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
 			return nil, err
 		}
-		r.makeRoom(size, stream.LeftBytes())
+		r.makeRoom(size)
 		r.readField(r.parser.Fields(field))
 	}
 	if r.parser.Err() != nil {
@@ -56,11 +57,12 @@ func Read(source io.Reader, size int64) (*model.Profile, error) {
 
 // makeRoom guesses the number of nodes from the size of those so far, since growing by
 // small steps would take a quarter of the time. A wrong guess wastes at most 16 times the nodes.
-func (r *reader) makeRoom(size, leftBytes int64) {
-	const firstNodes, maxGrowth = 512, 16
+func (r *reader) makeRoom(size int64) {
+	const firstNodes, minNodeBytes, maxGrowth = 512, 16, 16
 	if count := len(r.profile.Nodes); count == cap(r.profile.Nodes) {
+		leftBytes := r.stream.LeftBytes()
 		expected := float64(count) * float64(leftBytes) / float64(size-leftBytes)
-		more := firstNodes + int(min(expected, float64(maxGrowth*count)))
+		more := 1 + int(min(firstNodes, leftBytes/minNodeBytes)) + int(min(expected, float64(maxGrowth*count)))
 		r.profile.Reserve(more)
 		r.edges = slices.Grow(r.edges, 2*more)
 		r.log.Log.Entries = slices.Grow(r.log.Log.Entries, more)
