@@ -126,7 +126,7 @@ func addDuration(flags *pflag.FlagSet, duration *time.Duration, name string, ini
 	flags.Var((*durationFlag)(duration), name, usage)
 }
 
-func (d *durationFlag) Type() string { return "duration" }
+func (d *durationFlag) Type() string { return "TIME" }
 
 func (d *durationFlag) String() string { return time.Duration(*d).String() }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -124,7 +123,6 @@ func (d *debugCommand) untilStopped() (context.Context, context.CancelFunc) {
 	if !d.shell || !isInteractive(d.Command) {
 		return untilInterrupted(d.Command)
 	}
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // For the moments between two lines.
 	return untilSignal(d.Command, syscall.SIGTERM)
 }
 

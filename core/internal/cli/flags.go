@@ -66,7 +66,7 @@ func addList(flags *pflag.FlagSet, items *[]string, name, usage string, defaults
 	flags.Var(&listFlag{items: items}, name, usage)
 }
 
-func (l *listFlag) Type() string { return "list" }
+func (l *listFlag) Type() string { return "LIST" }
 
 func (l *listFlag) String() string { return strings.Join(*l.items, ",") }
 

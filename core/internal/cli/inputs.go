@@ -22,12 +22,12 @@ import (
 )
 
 const inputHelp = `INPUT is recognised by its content:
-  a model       a SavedModel, GraphDef or .meta file
-  a checkpoint  its prefix, .index file or folder
-  a trace       a logdir for its latest run, or .xplane.pb files
-  a profile     one that was saved, or a graph with RunMetadata files and an op log
-  a debug folder, of "tfprof debug" or of TensorFlow's debuggers
-  a cluster     the folders of a job's taps`
+  a model         a SavedModel, GraphDef or .meta file
+  a checkpoint    its prefix, .index file or folder
+  a trace         a logdir for its latest run, or .xplane.pb files
+  a profile       one that was saved, or a graph with RunMetadata files and an op log
+  a debug folder  that of "tfprof debug", or a dump of TensorFlow's debuggers
+  a cluster       the folders of a job's taps`
 
 // inputFlags say what to open and how to analyse it.
 type inputFlags struct {

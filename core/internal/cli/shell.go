@@ -96,6 +96,9 @@ func (s *shell) run() error {
 		s.live.news.through(screen)
 	}
 	if interactive {
+		betweenLines := make(chan os.Signal, 1) // A second Ctrl-C comes hard on the first.
+		signal.Notify(betweenLines, os.Interrupt)
+		defer signal.Stop(betweenLines)
 		s.outer.PrintErrf("%s is open. Type help for the commands, and Ctrl-D to leave.\n", escape.Terminal(s.opened.Summary().Name))
 	}
 	status := exitDone
@@ -182,6 +185,7 @@ func (s *shell) newRoot(ctx context.Context, stdout, stderr io.Writer) *cobra.Co
 	root.Use, root.Long, root.CompletionOptions.DisableDefaultCmd = "tfprof", shellHelp, true
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.apply(command) }
 	for _, command := range root.Commands() {
+		command.Long = strings.Replace(command.Long, "\n\n"+inputHelp, "", 1)
 		command.Use = strings.NewReplacer(" INPUT...", "", " A B", " OTHER").Replace(command.Use)
 	}
 	if s.live != nil {
@@ -252,6 +256,9 @@ func (s *shell) newSetCommand() *cobra.Command {
 			return err
 		}
 		if _, err := opened.Write(io.Discard, subject.Request{Report: subject.Top, By: r.request.By, Sort: r.request.Sort, Limit: 1}); err != nil {
+			return err
+		}
+		if err := command.Context().Err(); err != nil {
 			return err
 		}
 		s.remember(command.Flags())
