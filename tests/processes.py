@@ -67,14 +67,14 @@ class Process:
 class Processes(contextlib.ExitStack):
     """Starts programs and reserves ports. On exit it kills the one and frees the other."""
 
-    def port(self):
+    def port(self, number=0):
         """A loopback port where nothing listens until the test starts a server on it.
 
         The socket stays bound, so the port is given to nobody else; SO_REUSEADDR admits the server.
         """
         holder = self.enter_context(socket.socket())
+        holder.bind(("127.0.0.1", number))  # First, so that a number that another holds is refused.
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
         return holder.getsockname()[1]
 
     def start(self, *arguments, cwd=None, **environment):
