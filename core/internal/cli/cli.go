@@ -43,6 +43,9 @@ func Run(args []string, version string, stdin io.Reader, stdout, stderr io.Write
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	addCobraCommands(root) // The completion scripts go where stdout is by now.
+	if isCompletionRequest(args) {
+		registerCompletions(root)
+	}
 	root.SetArgs(withImpliedCommand(root, acceptTensorFlowFlags(root, args)))
 	command, err := root.ExecuteC()
 	return explain(command, err, fmt.Sprintf("Run '%s --help' for usage.", command.CommandPath()))
@@ -130,7 +133,6 @@ func addToGroup(root *cobra.Command, group string, commands ...*cobra.Command) {
 		if command.Args != nil {
 			command.Args = showingUse(command.Args)
 		}
-		registerCompletions(command)
 		root.AddCommand(command)
 	}
 }

@@ -20,8 +20,12 @@ func isCompletionRequest(args []string) bool {
 	return len(args) > 0 && (args[0] == cobra.ShellCompRequestCmd || args[0] == cobra.ShellCompNoDescRequestCmd)
 }
 
-// registerCompletions gives each flag that takes no file the values that it has.
+// registerCompletions gives each flag that takes no file the values that it has, in subcommands too.
+// Cobra then keeps the commands, and the input that they hold, for good; so it is only for completing.
 func registerCompletions(command *cobra.Command) {
+	for _, below := range command.Commands() {
+		registerCompletions(below)
+	}
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
 		if isPathFlag(flag.Name) || flag.Name == "out" || flag.Name == "logdir" || flag.Name == "dump-to-file" {
 			return

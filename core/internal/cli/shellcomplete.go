@@ -47,6 +47,7 @@ func (s *shell) choices(words []string, typed string) []string {
 	}
 	var answer strings.Builder
 	root := s.newRoot(context.Background(), &answer, io.Discard)
+	registerCompletions(root)
 	root.SetArgs(slices.Concat([]string{cobra.ShellCompNoDescRequestCmd}, acceptTensorFlowFlags(root, words), []string{typed}))
 	if root.Execute() != nil {
 		return nil
