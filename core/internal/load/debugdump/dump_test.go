@@ -15,12 +15,12 @@ import (
 	"tfprof/proto/tfpb"
 )
 
-// writeDump keeps the last records of ten calls with three tensors each, and ends every file in mid-record.
-func writeDump(t *testing.T, buffer int) string {
+// writeDump keeps the last records of some calls with three tensors each, and ends every file in mid-record.
+func writeDump(t *testing.T, calls, buffer int) string {
 	events := map[string][]*tfpb.DebugEvent{"source_files": nil, "stack_frames": nil, "graphs": {
 		{What: &tfpb.DebugEvent_DebuggedGraph{DebuggedGraph: &tfpb.DebuggedGraph{GraphId: "g", GraphName: "f"}}},
 	}}
-	for time := range 40 {
+	for time := range 4 * calls {
 		event, file := &tfpb.DebugEvent{WallTime: float64(time)}, tracesFile
 		event.What = &tfpb.DebugEvent_GraphExecutionTrace{GraphExecutionTrace: &tfpb.GraphExecutionTrace{
 			TfdbgContextId: "g", OpName: "op", TensorDebugMode: tfpb.TensorDebugMode_CURT_HEALTH,
@@ -46,10 +46,14 @@ func writeDump(t *testing.T, buffer int) string {
 }
 
 func TestStepsCountCallsUnlessTheBufferHasLostThem(t *testing.T) {
-	for buffer, want := range map[int]string{100: "0 to 9", 14: "5 to 9, lost", 6: "-1 to -1, lost"} {
+	type job struct{ calls, buffer int }
+	for job, want := range map[job]string{
+		{10, 100}: "0 to 9", {10, 14}: "5 to 9, lost", {10, 6}: "-1 to -1, lost",
+		{1000, 9999}: "0 to 999", {1001, 1000}: "-1 to -1, lost",
+	} {
 		var steps []int64
 		lost := ""
-		err := Open(writeDump(t, buffer)).Replay(func(entry tensorlog.Entry) {
+		err := Open(writeDump(t, job.calls, job.buffer)).Replay(func(entry tensorlog.Entry) {
 			if sample, is := entry.(*tensorlog.Sample); is && sample.Health == tensorlog.Healthy {
 				steps = append(steps, sample.Step)
 			} else if loss, is := entry.(*tensorlog.Loss); is && loss.Blind && strings.Contains(loss.Reason, "circular_buffer_size") {
@@ -57,7 +61,7 @@ func TestStepsCountCallsUnlessTheBufferHasLostThem(t *testing.T) {
 			}
 		})
 		if got := fmt.Sprintf("%d to %d%s", slices.Min(steps), slices.Max(steps), lost); err != nil || got != want {
-			t.Errorf("a buffer of %d gives %q and %v, want %q", buffer, got, err, want)
+			t.Errorf("%+v gives %q and %v, want %q", job, got, err, want)
 		}
 	}
 }

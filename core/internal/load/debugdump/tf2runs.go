@@ -130,8 +130,10 @@ func (d *dump) findGaps() (lost, uncounted bool, err error) {
 		traces.next()
 	}
 	isFull := func(records int) bool { return records > 0 && records%usualBufferRecords == 0 }
-	uncounted = executions.count == usualBufferRecords || (lost || isFull(executions.count)) && executions.count == traces.count
-	return lost || uncounted || traces.count == usualBufferRecords, uncounted, errors.Join(executions.close(), traces.close())
+	// Both files have buffers of one size, so a longer one rules the usual size out.
+	usualIsFull := max(executions.count, traces.count) == usualBufferRecords
+	uncounted = usualIsFull && executions.count == usualBufferRecords || (lost || isFull(executions.count)) && executions.count == traces.count
+	return lost || uncounted || usualIsFull, uncounted, errors.Join(executions.close(), traces.close())
 }
 
 func (t *timeline) moment(event *tfpb.DebugEvent, count int64) tensorlog.Moment {
