@@ -131,7 +131,8 @@ func FuzzSavedProfile(f *testing.F) {
 			wiretest.Same(t, "the ids", slices.Sorted(maps.Keys(message.Nodes)), serialsOf(walked.Profile()))
 			plain, err := readBytes(inOrderOf(walked.Profile(), message))
 			if err != nil {
-				t.Fatal(err)
+				mentions(t, err, "impossible position") // Whether one is depends on the node's size.
+				return
 			}
 			wiretest.Same(t, "the answers", got, everything(t, plain))
 		}

@@ -197,3 +197,13 @@ func TestFirstFaultOfALargeGraphIsNamed(t *testing.T) {
 	_, err := core.NewProfiler(slices.Concat(chain(3000), broken("first"), chain(3000), broken("second")), nil)
 	mentions(t, err, `node "first"`)
 }
+
+func TestSavedNodeMayLackMostOfItsInputs(t *testing.T) {
+	withInputAt := func(position int) []byte {
+		return encode(parse(new(tfpb.ProfileProto), fmt.Sprintf(`nodes { key: 0 value { name: "a" } }
+			nodes { key: 1 value { name: "b" id: 1 inputs { key: %d value: 0 } } }`, position)))
+	}
+	equal(t, must(read(t.TempDir(), withInputAt(500))).nodes("graph").Children[0].Children[0].Name, "a")
+	_, err := read(t.TempDir(), withInputAt(1<<30))
+	mentions(t, err, "impossible position")
+}

@@ -89,9 +89,14 @@ func (r *reader) label(field *wire.Fields) model.Label {
 	return r.profile.Labels.Intern(field.Text())
 }
 
+// TensorFlow leaves out the inputs whose source it does not know, so a position can exceed
+// the size of its node. In a whole file, positions may do so by this much.
+const maxSkippedPositions = 1 << 16
+
 // inRange refuses a position that a node of the given size cannot have, before it sizes a slice.
 func (r *reader) inRange(position int64, nodeSize int) bool {
-	if position < 0 || position >= int64(nodeSize) {
+	r.skippedPositions = model.Sum(r.skippedPositions, max(max(position, 0)-int64(nodeSize), 0))
+	if position < 0 || r.skippedPositions > maxSkippedPositions {
 		r.parser.Fail(fmt.Errorf("a node has an input or output at the impossible position %d", position))
 		return false
 	}

@@ -22,6 +22,8 @@ type reader struct {
 	edges   []edge
 	listed  map[int64]bool // The steps that the file lists.
 
+	skippedPositions int64
+
 	nodeScratch
 	execScratch
 }
