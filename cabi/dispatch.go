@@ -46,14 +46,18 @@ func borrowRequest(in *C.tfprof_request) (request, error) {
 	if in.write != nil {
 		call.output = callbackWriter{in}
 	}
-	for _, input := range unsafe.Slice(in.inputs, in.input_count) {
-		if input.data == nil && input.size != 0 {
+	inputs := unsafe.Slice(in.inputs, in.input_count)
+	call.inputs = make([][]byte, len(inputs))
+	for i := range inputs {
+		switch input := &inputs[i]; {
+		case input.size == 0: // Its pointer may be a small integer, as Rust's is, which Go may not hold.
+		case input.data == nil:
 			return call, argumentError("a string, or bytes with a size above 0, is NULL")
-		}
-		if int(input.size) < 0 {
+		case int(input.size) < 0:
 			return call, argumentError("the size of an input is negative")
+		default:
+			call.inputs[i] = unsafe.Slice((*byte)(input.data), input.size)
 		}
-		call.inputs = append(call.inputs, unsafe.Slice((*byte)(input.data), input.size))
 	}
 	return call, nil
 }

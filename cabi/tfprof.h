@@ -14,7 +14,7 @@
  *            set to 0 on failure.
  *   Output   The library never prints: reports and warnings are in the result.
  *   Threads  Any function may be called from any thread at any time, with the
- *            same handle too.
+ *            same handle too, but none from a signal handler.
  *   Fork     In the child of a process that has loaded the library, calls
  *            fail with TFPROF_FORKED until it calls exec.
  *
@@ -50,7 +50,7 @@ typedef enum tfprof_status {
   TFPROF_BUSY = 7
 } tfprof_status;
 
-/* A run of bytes, not NUL-terminated. `data` may be NULL if `size` is 0. */
+/* A run of bytes, not NUL-terminated. `data` is ignored if `size` is 0. */
 typedef struct tfprof_bytes {
   const void *data;
   size_t size;
@@ -81,11 +81,13 @@ const char *tfprof_version(void);
 /* Releases a result, once. NULL is allowed. */
 void tfprof_free(tfprof_result *result);
 
-/* Releases the object behind a handle. Calls in progress on it finish. */
+/* Releases the object behind a handle. Calls in progress on it finish. A
+ * server first sends a capture in progress, for which it waits up to 5 s. */
 tfprof_status tfprof_close(tfprof_handle handle, tfprof_result **result);
 
 /* Runs the `tfprof` command and returns its exit status; argv[0] is ignored.
- * Unlike the other calls it prints, and may handle signals. */
+ * Unlike the other calls it prints, and may handle signals. "tap" and "debug"
+ * leave SIGHUP, SIGPIPE and SIGXFSZ ignored. */
 int tfprof_main(int argc, char *const argv[]);
 
 /* ---- Models, profiles and all else that the command reads ----------------
@@ -165,8 +167,7 @@ tfprof_status tfprof_profiler_write_file(tfprof_handle profiler,
 int64_t tfprof_trace_begin(void);
 
 /* Ends a span, and names it. Stats may follow the name, as in
- * "read#file=a.txt,bytes=512#". It does nothing if `begin` is 0. Neither this
- * nor the next may be called from a signal handler. */
+ * "read#file=a.txt,bytes=512#". It does nothing if `begin` is 0. */
 void tfprof_trace_end(int64_t begin, const char *name);
 
 /* The same, for a span that marks a step, of training for instance. */
@@ -186,7 +187,8 @@ tfprof_status tfprof_recording_start(int64_t max_bytes,
                                      tfprof_result **result);
 
 /* Ends the recording, and writes LOGDIR/plugins/profile/SESSION/HOST.xplane.pb,
- * whose path is result->data. If that fails, it can be tried again. */
+ * whose path is result->data. If that fails, the recording has ended even so,
+ * and the call can be tried again. */
 tfprof_status tfprof_recording_save(tfprof_handle recording, const char *logdir,
                                     tfprof_result **result);
 

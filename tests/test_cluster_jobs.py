@@ -123,6 +123,12 @@ def test_run_profiles_a_graph_and_leaves_nothing_behind(cluster, tfprof, tmp_pat
     assert "name its initializer with --init" in tfprof(*run, status=1)
 
 
+def test_a_tap_outlives_its_terminal(processes, tmp_path):
+    tap = processes.server("tap", "--worker", processes.port(), "--out", tmp_path)
+    tap.popen.send_signal(signal.SIGHUP)
+    assert tap.stop(signal.SIGTERM) == 0
+
+
 def test_a_restarted_tap_carries_on(cluster, tfprof, tmp_path):
     taps = cluster.start_taps("restart", tmp_path / "before")
     assert "loss" in cluster.run("train", "restart", session="kept", steps=4)

@@ -115,6 +115,16 @@ def test_what_is_dropped_is_counted(tmp_path, capsys):
     assert warning in capsys.readouterr().err
 
 
+def test_a_recording_outlasts_a_save_that_fails(tmp_path):
+    profiler.start(tmp_path / "logs")
+    with Trace("kept"):
+        (tmp_path / "logs" / "plugins").touch()
+    with pytest.raises(NotADirectoryError, match="name a folder"):
+        profiler.stop()
+    profiler.stop(logdir=tmp_path / "elsewhere")
+    assert b"kept" in only_trace(tmp_path / "elsewhere").read_bytes()
+
+
 def test_misuse_is_explained_and_changes_nothing(tmp_path):
     with pytest.raises(RuntimeError, match="No profiler is running"):
         profiler.stop()

@@ -1,16 +1,10 @@
 /* Checks of tfprof.h. Usage: abi_test CHECK, in a folder that holds the tiny model. */
-#define _GNU_SOURCE
+#include "check.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <tfprof.h>
 #include <unistd.h>
-
-#define CHECK(condition) \
-  ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
 
 /* Checks the status and message of a call whose last argument is `&result`. */
 #define EXPECT(call, status, words)                    \
@@ -25,42 +19,8 @@
 
 enum { THREADS = 8, STEPS = 25 };
 
-static tfprof_bytes graph, run, op_log, options;
-static const tfprof_bytes none = {NULL, 0}, corrupt = {"\xff\xff\xff", 3};
-
-static tfprof_bytes read_file(const char *path) {
-  FILE *file = fopen(path, "rb");
-  void *data = malloc(1 << 20);
-  CHECK(file && data);
-  tfprof_bytes bytes = {data, fread(data, 1, 1 << 20, file)};
-  fclose(file);
-  return bytes;
-}
-
-static int contains(tfprof_bytes bytes, const char *text) {
-  return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
-}
-
 static int equal(tfprof_bytes a, tfprof_bytes b) {
   return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
-static tfprof_handle start(void) {
-  tfprof_handle profiler = 0;
-  CHECK(tfprof_profiler_new(graph, op_log, &profiler, NULL) == TFPROF_OK && profiler);
-  return profiler;
-}
-
-static void check_scope_view(tfprof_result *result) {
-  CHECK(contains(result->data, "dense/kernel"));
-  CHECK(contains(result->report, "_TFProfRoot (--/12 params, --/96 flops"));
-  tfprof_free(result);
-}
-
-static void check_answers(tfprof_handle profiler) {
-  tfprof_result *result;
-  CHECK(tfprof_profiler_query(profiler, "scope", options, &result) == TFPROF_OK);
-  check_scope_view(result);
 }
 
 static void eight_functions(void) {
@@ -100,7 +60,7 @@ static void stale_handles(void) {
 
 static void null_arguments(void) {
   tfprof_handle profiler = start(), other = 1;
-  tfprof_bytes null = {NULL, 5}, negative = {"", (size_t)-1};
+  tfprof_bytes null = {NULL, 5}, negative = {"", (size_t)-1}, dangling = {(void *)1, 0};
   EXPECT(tfprof_profiler_new(graph, op_log, NULL, &result), TFPROF_INVALID, "NULL");
   EXPECT(tfprof_profiler_new(null, op_log, &other, &result), TFPROF_INVALID, "NULL");
   CHECK(other == 0);
@@ -109,7 +69,7 @@ static void null_arguments(void) {
   EXPECT(tfprof_profiler_query(profiler, NULL, options, &result), TFPROF_INVALID, "NULL");
   EXPECT(tfprof_profiler_write(profiler, NULL, NULL, &result), TFPROF_INVALID, "NULL");
   EXPECT(tfprof_profiler_write_file(profiler, NULL, &result), TFPROF_INVALID, "NULL");
-  CHECK(tfprof_profiler_add_step(profiler, 0, none, run, none, NULL, NULL) == TFPROF_OK);
+  CHECK(tfprof_profiler_add_step(profiler, 0, dangling, run, none, NULL, NULL) == TFPROF_OK);
   tfprof_free(NULL);
   check_answers(profiler);
 }
@@ -227,10 +187,7 @@ static const struct {
 
 int main(int argc, char *argv[]) {
   CHECK(argc == 2);
-  graph = read_file("graph.pb");
-  run = read_file("run.pb");
-  op_log = read_file("op_log.pb");
-  options = read_file("options.pb");
+  read_model();
   for (size_t i = 0; i < sizeof checks / sizeof *checks; i++) {
     if (strcmp(checks[i].name, argv[1]) == 0) {
       checks[i].run();
