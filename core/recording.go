@@ -3,9 +3,9 @@ package core
 import (
 	"fmt"
 
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/recorder"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 )
 
 // ErrBusy marks a recording that cannot start, since the process has one already.
@@ -28,7 +28,7 @@ func (o RecordOptions) checked() (recorder.Options, error) {
 
 // A Server serves this process's annotations as TensorFlow's ProfilerService, to `tfprof capture`,
 // `tfprof monitor` and stock clients. It has no authentication, and never touches the disk.
-type Server struct{ inner *profiler.Server }
+type Server struct{ inner *tracing.Server }
 
 // StartServer listens on PORT or :PORT, which mean loopback, or on HOST:PORT. Port 0 picks a free one.
 func StartServer(address string, options RecordOptions) (*Server, error) {
@@ -38,7 +38,7 @@ func StartServer(address string, options RecordOptions) (*Server, error) {
 	if _, err := rpc.ParseAddress(address); err != nil {
 		return nil, fmt.Errorf("%w: %s", ErrInvalid, rpc.StatusOf(err).Message)
 	}
-	inner, err := profiler.Start(address, options.MaxBytes)
+	inner, err := tracing.Start(address, options.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

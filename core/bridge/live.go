@@ -7,18 +7,18 @@ import (
 	"iter"
 	"time"
 
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/recorder"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 )
 
-// See packages recorder and profiler.
+// See packages recorder and tracing.
 type (
 	Span           = recorder.Span
 	Recording      = recorder.Recording
 	RecordOptions  = recorder.Options
-	CaptureOptions = profiler.Options
-	Levels         = profiler.Levels
+	CaptureOptions = tracing.Options
+	Levels         = tracing.Levels
 )
 
 // SetSource is recorder.SetSource.
@@ -38,16 +38,16 @@ func AddSpans(spans iter.Seq[*Span]) {
 // StartRecording is recorder.Start.
 func StartRecording(options RecordOptions) (*Recording, error) { return recorder.Start(options) }
 
-// Capture is profiler.CaptureThrough for a worker list, and otherwise profiler.Capture.
+// Capture is tracing.CaptureThrough for a worker list, and otherwise tracing.Capture.
 func Capture(ctx context.Context, logdir string, options CaptureOptions, isWorkerList bool) (warnings []string, err error) {
 	if isWorkerList {
-		return profiler.CaptureThrough(ctx, logdir, options)
+		return tracing.CaptureThrough(ctx, logdir, options)
 	}
-	return profiler.CaptureWithRemarks(ctx, logdir, options)
+	return tracing.CaptureWithRemarks(ctx, logdir, options)
 }
 
-// Monitor returns the text of profiler.Monitor.
+// Monitor returns the text of tracing.Monitor.
 func Monitor(ctx context.Context, address string, window time.Duration, level int32) (string, error) {
-	response, err := profiler.Monitor(ctx, address, window, level)
+	response, err := tracing.Monitor(ctx, address, window, level)
 	return response.GetData(), err
 }

@@ -13,8 +13,8 @@ import (
 
 	"tfprof/core/internal/render/escape"
 	"tfprof/core/internal/render/table"
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/core/internal/subject"
 	"tfprof/core/internal/units"
 )
@@ -27,14 +27,14 @@ All hosts start at one time, and the capture succeeds if any gives a trace.
 Ctrl-C ends it early and keeps it.`
 
 type captureCommand struct {
-	options profiler.Options
+	options tracing.Options
 	logdir  string
 	json    bool
 }
 
 func newCaptureCommand() *cobra.Command {
 	const short = "Record a trace of running TensorFlow, JAX or tfprof jobs"
-	c := &captureCommand{options: profiler.Options{Levels: new(profiler.DefaultLevels())}}
+	c := &captureCommand{options: tracing.Options{Levels: new(tracing.DefaultLevels())}}
 	command := &cobra.Command{
 		Use:               "capture ADDR[,ADDR...]",
 		Short:             short,
@@ -69,7 +69,7 @@ func (c *captureCommand) run(command *cobra.Command, args []string) error {
 	progress.Store("connecting")
 	c.options.Finish, c.options.Progress = interrupted.Done(), func(line string) { progress.Store(line) }
 	erase := showProgress(command, func() string { return progress.Load().(string) })
-	hosts, err := profiler.Capture(command.Context(), c.logdir, c.options)
+	hosts, err := tracing.Capture(command.Context(), c.logdir, c.options)
 	erase()
 
 	if c.json && hosts != nil {
@@ -79,14 +79,14 @@ func (c *captureCommand) run(command *cobra.Command, args []string) error {
 		command.PrintErrf("tfprof: %s\n", escape.Lines(err.Error()))
 		return exitStatus(exitFailed)
 	}
-	warn(command, profiler.Remarks(hosts)...)
+	warn(command, tracing.Remarks(hosts)...)
 	if c.json {
 		return nil
 	}
 	return printSaved(command, hosts)
 }
 
-func printSaved(command *cobra.Command, hosts []profiler.Host) error {
+func printSaved(command *cobra.Command, hosts []tracing.Host) error {
 	var session string
 	for _, host := range hosts {
 		if host.Err != nil {
@@ -106,7 +106,7 @@ func printSaved(command *cobra.Command, hosts []profiler.Host) error {
 	return nil
 }
 
-func captureDocument(hosts []profiler.Host) table.Object {
+func captureDocument(hosts []tracing.Host) table.Object {
 	objects := make([]table.Object, len(hosts))
 	for i, host := range hosts {
 		var path, cause any = host.Path, nil

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"tfprof/core/internal/render/escape"
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/core/internal/subject"
 	"tfprof/proto/tfpb"
 )
@@ -46,14 +46,14 @@ func (m *monitorCommand) run(command *cobra.Command, args []string) error {
 	if strings.Contains(args[0], ",") {
 		return subject.Misusef("monitor takes one address")
 	}
-	if err := (&profiler.Options{Addresses: args, Duration: m.window}).Check(); err != nil {
+	if err := (&tracing.Options{Addresses: args, Duration: m.window}).Check(); err != nil {
 		return subject.Misusef("%s", rpc.StatusOf(err).Message)
 	}
 	ctx, stop := untilInterrupted(command)
 	defer stop()
 	for printed := uint(0); m.count == 0 || printed < m.count; printed++ {
 		response, err := waitFor(command, "watching "+args[0], func() (*tfpb.MonitorResponse, error) {
-			return profiler.Monitor(ctx, args[0], m.window, m.level)
+			return tracing.Monitor(ctx, args[0], m.window, m.level)
 		})
 		if err == nil {
 			err = m.print(command, response)

@@ -13,8 +13,8 @@ import (
 
 	"tfprof/core/internal/render/xprof"
 	"tfprof/core/internal/service/logdir"
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/core/internal/trace"
 	"tfprof/proto/tfpb"
 	"tfprof/proto/tfrpc"
@@ -26,11 +26,11 @@ type analysis struct {
 	tfrpc.UnimplementedProfileAnalysisServer
 	*Repository
 
-	captures *profiler.Terminator
+	captures *tracing.Terminator
 }
 
 func (a *analysis) NewSession(ctx context.Context, request *tfpb.NewProfileSessionRequest) (*tfpb.NewProfileSessionResponse, error) {
-	options, err := profiler.OptionsOf(request.GetRequest())
+	options, err := tracing.OptionsOf(request.GetRequest())
 	if err != nil {
 		return nil, err
 	}
@@ -58,14 +58,14 @@ func (a *analysis) NewSession(ctx context.Context, request *tfpb.NewProfileSessi
 	return a.capture(ctx, session, options)
 }
 
-func (a *analysis) capture(ctx context.Context, session *logdir.Session, options profiler.Options) (*tfpb.NewProfileSessionResponse, error) {
-	hosts, err := profiler.CaptureInto(ctx, session, options)
-	remarks := profiler.Remarks(hosts)
+func (a *analysis) capture(ctx context.Context, session *logdir.Session, options tracing.Options) (*tfpb.NewProfileSessionResponse, error) {
+	hosts, err := tracing.CaptureInto(ctx, session, options)
+	remarks := tracing.Remarks(hosts)
 	for _, remark := range remarks {
 		a.log(remark)
 	}
 	switch {
-	case profiler.AllIdle(hosts):
+	case tracing.AllIdle(hosts):
 		return &tfpb.NewProfileSessionResponse{EmptyTrace: true}, nil
 	case err != nil:
 		return nil, err

@@ -21,10 +21,10 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/recorder"
 	"tfprof/core/internal/service/repository"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/proto/tfpb"
 	"tfprof/proto/tfrpc"
 )
@@ -226,7 +226,7 @@ func addSpan() {
 
 // startJob serves this process, and while it is recorded and busy gives it a span each millisecond.
 func startJob(t *testing.T, isBusy bool) string {
-	job := must(profiler.Start("0", 0))
+	job := must(tracing.Start("0", 0))
 	ctx := t.Context()
 	done := rpc.Go(func() error {
 		for ; isBusy && ctx.Err() == nil; time.Sleep(time.Millisecond) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/proto/tfrpc"
 )
 
@@ -21,7 +21,7 @@ const closeGrace = 2 * time.Minute
 // Serve answers gRPC clients and browsers on one port. When ctx ends, so do the
 // captures in progress, and it returns once they are saved.
 func (r *Repository) Serve(ctx context.Context, listener net.Listener) error {
-	services, captures := rpc.NewServer(rpc.CaptureLimits()...), profiler.NewTerminator(ctx)
+	services, captures := rpc.NewServer(rpc.CaptureLimits()...), tracing.NewTerminator(ctx)
 	defer services.Stop()
 	tfrpc.RegisterProfileAnalysisServer(services, &analysis{Repository: r, captures: captures})
 	tfrpc.RegisterProfilerServiceServer(services, captures)

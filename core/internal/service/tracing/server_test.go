@@ -1,4 +1,4 @@
-package profiler_test
+package tracing_test
 
 import (
 	"context"
@@ -11,17 +11,17 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/recorder"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/proto/tfpb"
 	"tfprof/proto/tfrpc"
 )
 
 const hourMillis = 3_600_000
 
-func startServer(t *testing.T, maxBytes int64) (*profiler.Server, tfrpc.ProfilerServiceClient) {
-	server := must(profiler.Start("0", maxBytes))
+func startServer(t *testing.T, maxBytes int64) (*tracing.Server, tfrpc.ProfilerServiceClient) {
+	server := must(tracing.Start("0", maxBytes))
 	connection := must(rpc.Dial(server.Address))
 	t.Cleanup(func() { connection.Close(); server.Close() })
 	return server, tfrpc.NewProfilerServiceClient(connection)
@@ -118,8 +118,8 @@ func TestDroppedSpansReachTheClientAsAWarning(t *testing.T) {
 		annotate("second", 0)
 		close(finish)
 	}()
-	hosts := must(profiler.Capture(t.Context(), t.TempDir(), profiler.Options{Addresses: []string{server.Address}, Duration: time.Hour, Finish: finish}))
-	if remarks := profiler.Remarks(hosts); len(remarks) != 1 || !strings.Contains(remarks[0], "dropped 2 events and kept 0") {
+	hosts := must(tracing.Capture(t.Context(), t.TempDir(), tracing.Options{Addresses: []string{server.Address}, Duration: time.Hour, Finish: finish}))
+	if remarks := tracing.Remarks(hosts); len(remarks) != 1 || !strings.Contains(remarks[0], "dropped 2 events and kept 0") {
 		t.Errorf("got %q", remarks)
 	}
 }

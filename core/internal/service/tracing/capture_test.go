@@ -1,4 +1,4 @@
-package profiler_test
+package tracing_test
 
 import (
 	"context"
@@ -17,8 +17,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"tfprof/core/internal/service/logdir"
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/rpc"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/proto/tfpb"
 	"tfprof/proto/tfrpc"
 )
@@ -89,8 +89,8 @@ func filesUnder(folder string) (paths []string) {
 	return paths
 }
 
-func briefly(addresses ...string) profiler.Options {
-	return profiler.Options{Addresses: addresses, Duration: time.Millisecond}
+func briefly(addresses ...string) tracing.Options {
+	return tracing.Options{Addresses: addresses, Duration: time.Millisecond}
 }
 
 func TestEachHostHasItsOwnCauseAndOnlyWholeTracesAreKept(t *testing.T) {
@@ -116,7 +116,7 @@ func TestEachHostHasItsOwnCauseAndOnlyWholeTracesAreKept(t *testing.T) {
 	for address := range causes {
 		options.Addresses = append(options.Addresses, address, " grpc://"+address)
 	}
-	hosts := must(profiler.Capture(t.Context(), folder, options))
+	hosts := must(tracing.Capture(t.Context(), folder, options))
 	var saved []string
 	for _, host := range hosts {
 		want := causes[host.Address]
@@ -141,7 +141,7 @@ func TestAllHostsGetOneStartTime(t *testing.T) {
 	options := briefly(startJob(t, job), startJob(t, job))
 	options.Delay = time.Hour
 	earliest := uint64(time.Now().Add(time.Hour).UnixNano())
-	must(profiler.Capture(t.Context(), t.TempDir(), options))
+	must(tracing.Capture(t.Context(), t.TempDir(), options))
 	if first, second := <-starts, <-starts; first != second || first < earliest {
 		t.Errorf("the hosts start at %d and %d, want one time from %d", first, second, earliest)
 	}
@@ -163,7 +163,7 @@ func TestOnlyWhatMayPassIsTriedAgain(t *testing.T) {
 			return c.job(ctx, request)
 		})), t.TempDir()
 		options.Attempts = 3
-		_, err := profiler.Capture(t.Context(), folder, options)
+		_, err := tracing.Capture(t.Context(), folder, options)
 		if err == nil || !strings.HasPrefix(err.Error(), c.want) || calls.Load() != c.attempts {
 			t.Errorf("got %v after %d calls, want %s after %d", err, calls.Load(), c.want, c.attempts)
 		}
@@ -176,7 +176,7 @@ func TestOnlyWhatMayPassIsTriedAgain(t *testing.T) {
 func TestCapturesInOneSecondKeepEachOther(t *testing.T) {
 	options, folder := briefly(startJob(t, answering(&tfpb.ProfileResponse{Xspace: oneEvent()}, nil))), t.TempDir()
 	for range 5 {
-		must(profiler.Capture(t.Context(), folder, options))
+		must(tracing.Capture(t.Context(), folder, options))
 	}
 	if files := filesUnder(folder); len(files) != 5 {
 		t.Errorf("the folder has %q", files)
@@ -190,7 +190,7 @@ func TestABucketIsLeftToTheServers(t *testing.T) {
 		request.Store(got)
 		return new(tfpb.ProfileResponse), nil
 	})
-	hosts := must(profiler.Capture(t.Context(), "bucket://name/logs/", briefly(address)))
+	hosts := must(tracing.Capture(t.Context(), "bucket://name/logs/", briefly(address)))
 	const root = "bucket://name/logs/plugins/profile"
 	if got := request.Load(); got.EmitXspace || got.RepositoryRoot != root || !strings.HasPrefix(hosts[0].Path, root) {
 		t.Errorf("asked %v, and got %v", got, hosts)
@@ -208,7 +208,7 @@ func TestFinishingBeforeTheStartWaitsForNobody(t *testing.T) {
 		return nil, ctx.Err()
 	}))
 	options.Delay, options.Finish, options.Attempts = time.Hour, finish, 3
-	if _, err := profiler.Capture(t.Context(), t.TempDir(), options); err == nil || rpc.StatusOf(err).Code != codes.Canceled {
+	if _, err := tracing.Capture(t.Context(), t.TempDir(), options); err == nil || rpc.StatusOf(err).Code != codes.Canceled {
 		t.Errorf("got %v", err)
 	}
 }
@@ -218,7 +218,7 @@ func TestALogdirThatCannotBeWrittenFailsBeforeAnyCall(t *testing.T) {
 		t.Error("the job was called")
 		return nil, errors.ErrUnsupported
 	})
-	if _, err := profiler.Capture(t.Context(), "capture_test.go/logs", briefly(address)); !errors.As(err, new(*fs.PathError)) {
+	if _, err := tracing.Capture(t.Context(), "capture_test.go/logs", briefly(address)); !errors.As(err, new(*fs.PathError)) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package profiler
+package tracing
 
 import (
 	"google.golang.org/grpc/codes"

@@ -1,5 +1,5 @@
-// Package profiler is both ends of ProfilerService: the server inside a job, and the client that captures from jobs.
-package profiler
+// Package tracing is both ends of ProfilerService: the server inside a job, and the client that captures from jobs.
+package tracing
 
 import (
 	"context"

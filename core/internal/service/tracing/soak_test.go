@@ -1,4 +1,4 @@
-package profiler_test
+package tracing_test
 
 import (
 	"context"
@@ -14,10 +14,10 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"tfprof/core/internal/service/profiler"
 	"tfprof/core/internal/service/recorder"
 	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/service/soaktest"
+	"tfprof/core/internal/service/tracing"
 	"tfprof/proto/tfpb"
 	"tfprof/proto/tfrpc"
 )
@@ -28,7 +28,7 @@ func TestSoak(t *testing.T) {
 	vanishing, folder := soaktest.Vanishing(t, server.Address), t.TempDir()
 	var captures atomic.Int64
 	capture := func(address string, duration time.Duration) error {
-		hosts, err := profiler.Capture(t.Context(), folder, profiler.Options{Addresses: []string{address}, Duration: duration})
+		hosts, err := tracing.Capture(t.Context(), folder, tracing.Options{Addresses: []string{address}, Duration: duration})
 		if err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func TestSoak(t *testing.T) {
 		func(copy int) {
 			_ = capture(vanishing, []time.Duration{time.Millisecond, 10 * time.Millisecond, time.Hour}[copy])
 		},
-		func(int) { _, _ = profiler.Monitor(t.Context(), vanishing, time.Hour, 1) },
+		func(int) { _, _ = tracing.Monitor(t.Context(), vanishing, time.Hour, 1) },
 	)
 	t.Log(captures.Load(), "captures were checked")
 	if files := filesUnder(folder); files != nil {
@@ -103,7 +103,7 @@ func TestCapturesBeyondTheLimitsAreRefused(t *testing.T) {
 	for i := range hosts {
 		hosts[i] = strconv.Itoa(i + 1)
 	}
-	for want, options := range map[string]profiler.Options{
+	for want, options := range map[string]tracing.Options{
 		"from 1 to 4096 hosts":                   {Addresses: hosts, Duration: time.Second},
 		"duration_ms must be from 0 to 24 hours": {Addresses: hosts[:1], Duration: 24*time.Hour + 1},
 		"the delay must be from 0 to 24 hours":   {Addresses: hosts[:1], Duration: time.Second, Delay: 24*time.Hour + 1},
