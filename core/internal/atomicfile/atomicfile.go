@@ -14,27 +14,41 @@ import (
 
 // Write replaces the file at path with what fill writes. It follows symbolic links, keeps
 // the file's permissions, and writes straight into a device or a pipe.
-func Write(path string, fill func(io.Writer) error) error {
-	return write(path, func(file *os.File) error { return fill(file) })
-}
+func Write(path string, fill func(io.Writer) error) error { return write(path, filler(fill).hastily) }
 
 // WriteDurably is Write for data that cannot be made again: it also waits for the disk.
 func WriteDurably(path string, fill func(io.Writer) error) error {
-	return write(path, func(file *os.File) error {
-		if err := fill(file); err != nil {
-			return err
-		}
-		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		return file.Sync()
-	})
+	return write(path, filler(fill).durably)
 }
 
 // WriteIn is WriteDurably for a new file that must stay under root.
 func WriteIn(root *os.Root, path string, fill func(io.Writer) error) error {
-	err := replace(root, path, nil, func(file *os.File) error { return errors.Join(fill(file), file.Sync()) })
-	return naming(filepath.Join(root.Name(), path), err)
+	return naming(filepath.Join(root.Name(), path), replace(root, path, nil, filler(fill).durably))
+}
+
+type filler func(io.Writer) error
+
+// An otherFileError is about a file that a filler reads, and keeps that file's name.
+type otherFileError struct{ error }
+
+func (e otherFileError) Unwrap() error { return e.error }
+
+func (fill filler) hastily(file *os.File) error {
+	err := fill(file)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Path != file.Name() {
+		return otherFileError{err}
+	}
+	return err
+}
+
+func (fill filler) durably(file *os.File) error {
+	if err := fill.hastily(file); err != nil {
+		return err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	return file.Sync()
 }
 
 func write(path string, fill func(*os.File) error) error {
@@ -49,6 +63,9 @@ func write(path string, fill func(*os.File) error) error {
 
 // naming makes an error name the user's path, not the temporary one.
 func naming(path string, err error) error {
+	if _, ok := errors.AsType[otherFileError](err); ok {
+		return err
+	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return &fs.PathError{Op: "write", Path: path, Err: cause.Err}
 	}

@@ -85,3 +85,23 @@ func TestAFileInAFoldersWayIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnErrorNamesTheFileAtFault(t *testing.T) {
+	folder := t.TempDir()
+	path, input := filepath.Join(folder, "export"), filepath.Join(folder, "input")
+	for want, err := range map[string]error{
+		"reading: open " + input: Write(path, func(io.Writer) error {
+			_, err := os.Open(input)
+			return fmt.Errorf("reading: %w", err)
+		}),
+		"write " + path: Write(path, func(file io.Writer) error {
+			file.(*os.File).Close()
+			return filling("lost", nil)(file)
+		}),
+		"write " + filepath.Join(input, "export"): Write(filepath.Join(input, "export"), filling("", nil)),
+	} {
+		if err == nil || !strings.HasPrefix(err.Error(), want+": ") {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
