@@ -49,6 +49,8 @@ type archive struct {
 	flushes, flushed int64
 	// moved is closed, and made anew, when a batch is done.
 	moved chan struct{}
+	// Once closed is set, nothing more is written, and nothing waits.
+	closed bool
 }
 
 func newArchive(tell func(string)) *archive {
@@ -68,7 +70,10 @@ func (a *archive) start(store *debugstore.Writer) {
 
 // close waits for the disk, however long that takes.
 func (a *archive) close() error {
+	a.mu.Lock()
+	a.closed = true
 	close(a.wake)
+	a.mu.Unlock()
 	return <-a.stopped
 }
 
@@ -99,7 +104,11 @@ func (a *archive) writeBatch() {
 	a.heldBytes, a.flushed, a.moved = a.heldBytes-size, flushes, make(chan struct{})
 }
 
+// rouse needs the mutex.
 func (a *archive) rouse() {
+	if a.closed {
+		return
+	}
 	select {
 	case a.wake <- struct{}{}:
 	default:
@@ -108,7 +117,7 @@ func (a *archive) rouse() {
 
 // await returns once done holds, or the disk has stalled. The mutex is held, except while it waits.
 func (a *archive) await(done func() bool) {
-	for !done() {
+	for !done() && !a.closed {
 		patience := stallTime
 		if since := a.busySince.Load(); since != nil {
 			patience -= time.Since(*since)

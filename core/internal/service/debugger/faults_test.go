@@ -92,3 +92,14 @@ func TestAnotherProgramIsNotHiddenInAJobThatTurnedBad(t *testing.T) {
 		}
 	}
 }
+
+// A shell's line may still run when a signal has ended the listener.
+func TestAClosedListenerTakesCallsWithoutEffect(t *testing.T) {
+	f := start(t, Options{})
+	f.newJob("").train(2, 9)
+	f.stop()
+	f.Save(patterns("x"))
+	if _, values, _ := f.stored(); len(values) > 0 {
+		t.Errorf("the folder got %q", values)
+	}
+}

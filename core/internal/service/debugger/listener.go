@@ -167,7 +167,7 @@ func (l *Listener) tick() error {
 	return nil
 }
 
-// Close saves all. Serve must have returned, and no other call may follow.
+// Close saves all. Serve must have returned. Later calls, as from a shell, store nothing.
 func (l *Listener) Close() error { return l.archive.close() }
 
 // service takes every message raw, since gRPC would fail a call whose message it cannot decode.
