@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"errors"
 	"net"
 	"slices"
 	"sync"
@@ -24,6 +25,19 @@ type roster struct {
 // LimitConnections returns a listener that hangs up at once on callers beyond MaxConnections.
 func LimitConnections(listener net.Listener) net.Listener {
 	return &roster{Listener: listener, most: MaxConnections}
+}
+
+func rosterOf(listener net.Listener) *roster {
+	if limited, isRoster := listener.(*roster); isRoster {
+		return limited
+	}
+	return &roster{Listener: listener}
+}
+
+// Close frees the port, even while a process that was forked from this one has the socket too.
+func (r *roster) Close() error {
+	_ = onDescriptor(r.Listener, stopListening) // Close tells if it is closed already.
+	return r.Listener.Close()
 }
 
 func (r *roster) Accept() (net.Conn, error) {
@@ -51,13 +65,19 @@ func (r *roster) admit(connection net.Conn) bool {
 	return true
 }
 
-func isClosed(connection net.Conn) bool {
-	socket, isSocket := connection.(syscall.Conn)
-	if !isSocket {
-		return true
+func isClosed(connection net.Conn) bool { return onDescriptor(connection, func(uintptr) {}) != nil }
+
+// onDescriptor fails for a socket that is closed.
+func onDescriptor(socket any, use func(descriptor uintptr)) error {
+	system, hasDescriptor := socket.(syscall.Conn)
+	if !hasDescriptor {
+		return errors.ErrUnsupported
 	}
-	raw, err := socket.SyscallConn()
-	return err != nil || raw.Control(func(uintptr) {}) != nil
+	raw, err := system.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Control(use)
 }
 
 // hangUp closes every connection, and all that follow.

@@ -32,7 +32,7 @@ func NewServer(options ...grpc.ServerOption) *grpc.Server {
 // Serve answers calls until ctx ends. Calls in progress then get the grace period, after
 // which they are cancelled. It returns when every handler has, and closes the listener.
 func Serve(ctx context.Context, server *grpc.Server, listener net.Listener, grace time.Duration) error {
-	callers := &roster{Listener: listener}
+	callers := rosterOf(listener)
 	giveUp := func() {
 		callers.hangUp() // Even Stop would wait out the handshake of a caller that connects and says nothing.
 		server.Stop()

@@ -1,8 +1,10 @@
 package rpc_test
 
 import (
+	"context"
 	"net"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -49,4 +51,27 @@ func TestOnlyAHostThatIsGoneLosesItsConnection(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// A job's data loaders are often forked from it, with a copy of each descriptor.
+func TestThePortIsFreedThoughAChildHoldsTheSocket(t *testing.T) {
+	listener, err := rpc.Listen("0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	inherited, err := listener.(*net.TCPListener).File()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer inherited.Close()
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := rpc.Serve(ended, rpc.NewServer(), rpc.LimitConnections(listener), time.Minute); err != nil {
+		t.Fatal(err)
+	}
+	again, err := rpc.Listen(listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	again.Close()
 }
