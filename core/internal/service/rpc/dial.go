@@ -9,7 +9,11 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 )
 
-const connectTimeout = 10 * time.Second
+const (
+	connectTimeout = 10 * time.Second
+	// A worker's error comes in the headers. gRPC means to lower its own limit from this to 8 KiB.
+	maxAnswerHeaderBytes = 16 << 20
+)
 
 // Dial returns a plaintext client of an address that ParseAddress accepts. It connects at the
 // first call, takes messages up to MaxMessageBytes, knows Raw, and has no retry policy. It
@@ -25,6 +29,7 @@ func Dial(address string, options ...grpc.DialOption) (*grpc.ClientConn, error) 
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithNoProxy(),
 		grpc.WithDisableRetry(),
+		grpc.WithMaxHeaderListSize(maxAnswerHeaderBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessageBytes), grpc.ForceCodecV2(newCodec())),
 		// A job that starts late, or again, is found within a second.
 		grpc.WithConnectParams(grpc.ConnectParams{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -76,6 +77,10 @@ func (faultyService) Monitor(context.Context, *tfpb.MonitorRequest) (*tfpb.Monit
 	panic("a bug")
 }
 
+func (faultyService) Profile(context.Context, *tfpb.ProfileRequest) (*tfpb.ProfileResponse, error) {
+	return nil, rpc.Errorf(codes.Unavailable, "x%s", strings.Repeat("é", 1<<15))
+}
+
 func (faultyService) Terminate(context.Context, *tfpb.TerminateRequest) (*tfpb.TerminateResponse, error) {
 	return nil, rpc.Errorf(codes.FailedPrecondition, "not now")
 }
@@ -93,6 +98,27 @@ func TestPanicsAndErrorsReachTheClientAsStatuses(t *testing.T) {
 		if err := rpc.Explain(client.Invoke(t.Context(), method, rpc.RawOf(), new(rpc.Raw))); err == nil || err.Error() != want {
 			t.Errorf("%s gave %v, want %s", method, err, want)
 		}
+	}
+}
+
+// TensorFlow's gRPC may replace a status whose headers pass 8 KiB with an error of its own.
+func TestALongStatusIsCutToWhatStockClientsTake(t *testing.T) {
+	server := rpc.NewServer()
+	tfrpc.RegisterProfilerServiceServer(server, faultyService{})
+	client, _ := serve(t, server)
+	_, err := tfrpc.NewProfilerServiceClient(client).Profile(t.Context(), new(tfpb.ProfileRequest))
+	failure := rpc.StatusOf(err)
+	kept, isCut := strings.CutSuffix(failure.Message, "é...")
+	if failure.Code != codes.Unavailable || !isCut || !strings.HasPrefix(kept, "xé") || len(url.QueryEscape(kept)) > 7<<10 {
+		t.Errorf("got %v with %d bytes: %.40s", failure.Code, len(failure.Message), failure.Message)
+	}
+}
+
+func TestALongStatusOfAnotherServerArrives(t *testing.T) {
+	long := strings.Repeat("x", 100<<10)
+	client, _ := serve(t, grpc.NewServer(grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return rpc.Errorf(codes.Aborted, "%s", long) })))
+	if failure := rpc.StatusOf(client.Invoke(t.Context(), "/any.Long/Method", rpc.RawOf(), new(rpc.Raw))); failure.Message != long {
+		t.Errorf("got %.80v", failure)
 	}
 }
 

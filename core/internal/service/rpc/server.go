@@ -17,7 +17,7 @@ func NewServer(options ...grpc.ServerOption) *grpc.Server {
 	return grpc.NewServer(append([]grpc.ServerOption{
 		grpc.MaxRecvMsgSize(MaxMessageBytes),
 		grpc.ForceServerCodecV2(newCodec()),
-		grpc.ChainUnaryInterceptor(recoverUnary),
+		grpc.ChainUnaryInterceptor(cutStatus, recoverUnary),
 		grpc.ChainStreamInterceptor(recoverStream),
 		// By default gRPC hangs up on a client that pings more than once in five minutes.
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Nanosecond, PermitWithoutStream: true}),

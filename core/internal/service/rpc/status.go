@@ -1,9 +1,12 @@
 package rpc
 
 import (
+	"context"
 	"fmt"
+	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/code"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
@@ -40,4 +43,16 @@ func StatusOf(err error) *Error {
 		known = status.FromContextError(err)
 	}
 	return &Error{known.Code(), known.Message()}
+}
+
+// A status travels as headers, in which a byte may take three. From 8 KiB of those on, TensorFlow's
+// gRPC may drop it, and report RESOURCE_EXHAUSTED in its place.
+const maxStatusBytes = 2 << 10
+
+func cutStatus(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+	response, err := handler(ctx, request)
+	if failure := StatusOf(err); len(failure.Message) > maxStatusBytes {
+		return nil, Errorf(failure.Code, "%s...", strings.ToValidUTF8(failure.Message[:maxStatusBytes], ""))
+	}
+	return response, err
 }
