@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tfprof/core/internal/service/rpc"
 )
 
 const maxPort = 65535
@@ -43,7 +45,7 @@ func Place(text string, offset int, folder string) ([]Task, error) {
 	for _, task := range tasks {
 		served[portOf(task.address)] = true
 	}
-	oneHost := !slices.ContainsFunc(tasks, func(task Task) bool { return !isLoopback(task.Host) })
+	oneHost := !slices.ContainsFunc(tasks, func(task Task) bool { return !rpc.IsLoopback(task.Host) })
 	for i := range tasks {
 		task, port := &tasks[i], portOf(tasks[i].address)+offset
 		for served[port] || tapped[hostKey(task.Host)+":"+strconv.Itoa(port)] {
@@ -75,10 +77,8 @@ func portOf(address string) int {
 	return port
 }
 
-func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
-
 func hostKey(host string) string {
-	if isLoopback(host) {
+	if rpc.IsLoopback(host) {
 		return "localhost"
 	}
 	return strings.ToLower(host)

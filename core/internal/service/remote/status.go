@@ -3,7 +3,6 @@ package remote
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -71,8 +70,8 @@ func devicesOf(ctx context.Context, client *worker.Client) ([]*worker.DeviceAttr
 	case codes.DeadlineExceeded:
 		explained.Message = "there was no answer in time; check the address, or raise --timeout"
 	case codes.Unavailable:
-		if _, cause, found := strings.Cut(explained.Message, "Error while dialing: "); found {
-			explained.Message = strings.TrimSuffix(cause, `"`)
+		if cause, neverConnected := rpc.DialFailure(err); neverConnected {
+			explained.Message = cause
 		}
 	}
 	return nil, explained

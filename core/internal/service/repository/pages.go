@@ -2,11 +2,9 @@ package repository
 
 import (
 	"bytes"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -32,10 +30,7 @@ func (r *Repository) pages(isLoopback bool) http.Handler {
 }
 
 // namesLoopback takes any port, since a tunnel may change it.
-func namesLoopback(hostPort string) bool {
-	host := strings.ToLower((&url.URL{Host: hostPort}).Hostname())
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
-}
+func namesLoopback(hostPort string) bool { return rpc.IsLoopback((&url.URL{Host: hostPort}).Hostname()) }
 
 // A page is written in full before it is sent, so that a failure can still set the status.
 type page func(*bytes.Buffer, *http.Request) error

@@ -40,6 +40,11 @@ func isNotOfHost(r rune) bool {
 	return r <= ' ' || r == utf8.RuneError || strings.ContainsRune(`/\?#@,`, r)
 }
 
+// IsLoopback reports whether a host's name or address is known to mean this machine, without looking it up.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // Listen binds an address that ParseAddress accepts. Port 0 picks a free one.
 func Listen(address string) (net.Listener, error) {
 	address, err := ParseAddress(address)

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"net/url"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -37,4 +38,10 @@ func Dial(address string, options ...grpc.DialOption) (*grpc.ClientConn, error) 
 			MinConnectTimeout: connectTimeout,
 		}),
 	}, options...)...)
+}
+
+// DialFailure reports whether a call failed for want of a connection, and why. gRPC tells that only in its message.
+func DialFailure(err error) (cause string, failed bool) {
+	_, cause, failed = strings.Cut(StatusOf(err).Message, "Error while dialing: ")
+	return strings.TrimSuffix(cause, `"`), failed
 }

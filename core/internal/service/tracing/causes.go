@@ -13,22 +13,14 @@ import (
 // ErrIdle is the error of a host that answered with an empty trace.
 var ErrIdle error = &rpc.Error{Code: codes.Unavailable, Message: "the server answered, but nothing that it traces ran during the capture"}
 
-const (
-	// dialText precedes the cause in gRPC's message, which is all that it gives of a failure to connect.
-	dialText   = "Error while dialing: "
-	idleAdvice = "Capture for longer, or while the job runs; tfprof's own server records only annotations."
-)
-
-func neverConnected(err error) bool { return err != nil && strings.Contains(err.Error(), dialText) }
+const idleAdvice = "Capture for longer, or while the job runs; tfprof's own server records only annotations."
 
 // explain rewrites the error of a call as a cause and a next step.
 func explain(err error) error {
 	failure := rpc.StatusOf(err)
-	switch {
-	case neverConnected(err):
-		_, dialError, _ := strings.Cut(failure.Message, dialText)
-		return rpc.Errorf(failure.Code, "failed to connect (%s); check that the job runs and has started its profiler server there",
-			strings.TrimSuffix(dialError, `"`))
+	switch cause, neverConnected := rpc.DialFailure(err); {
+	case neverConnected:
+		return rpc.Errorf(failure.Code, "failed to connect (%s); check that the job runs and has started its profiler server there", cause)
 	case failure.Code == codes.Unavailable && strings.Contains(failure.Message, "server preface"):
 		return rpc.Errorf(failure.Code, "what listens there does not speak plaintext gRPC; check the port (%s)", failure.Message)
 	case failure.Code == codes.Unavailable:

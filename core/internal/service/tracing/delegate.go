@@ -24,7 +24,7 @@ func CaptureThrough(ctx context.Context, folder string, options Options) (warnin
 	c := &capture{Options: options, root: sessionsOf(folder), id: logdir.NewID()}
 	for attempt := 1; ; attempt++ {
 		warnings, err = c.newSession(ctx)
-		if status.Code(err) == codes.Unimplemented || neverConnected(err) {
+		if _, neverConnected := rpc.DialFailure(err); neverConnected || status.Code(err) == codes.Unimplemented {
 			return CaptureWithRemarks(ctx, folder, options)
 		}
 		if err == nil || !mayPass(Host{Err: err}) || !c.awaitRetry(ctx, attempt) {
