@@ -2,7 +2,6 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"unicode/utf8"
@@ -25,8 +24,6 @@ const (
 
 // Unpacked returns the tag that the items of a repeated integer field have when not packed.
 func (t Tag) Unpacked() Tag { return t&^7 | Varint }
-
-var errTruncated = errors.New("it ends in the middle of a field")
 
 // A Parser remembers the first fault in a message or in any message inside it,
 // so that nested loops need one check at the end.
@@ -118,16 +115,6 @@ func (f *Fields) nextLong() bool {
 	}
 	f.Tag, f.end = Tag(number)<<3|Tag(kind), f.start+tagSize+size
 	return true
-}
-
-// protowire's code for input that ends too soon.
-const codeTruncated = -1
-
-func faultOf(code int) error {
-	if code == codeTruncated {
-		return errTruncated
-	}
-	return errors.New("it holds bytes that are no protobuf field")
 }
 
 func (f *Fields) stop(code int) bool {

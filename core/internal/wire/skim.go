@@ -1,11 +1,9 @@
 package wire
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
-
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // An Action is what a Skimmer does with a field.
@@ -32,7 +30,7 @@ type Skimmer struct {
 	open    []level
 	at      int64
 	// head gathers the next field's tag and its number or length.
-	head     [2 * binary.MaxVarintLen64]byte
+	head     [MaxHeaderBytes]byte
 	headSize int
 	// The payload under way ends at payloadEnd.
 	payloadEnd int64
@@ -85,7 +83,7 @@ func (s *Skimmer) Skip(size int64) {
 // Result returns the kept fields as a message, once all of the message has passed.
 func (s *Skimmer) Result() ([]byte, error) {
 	if s.err == nil && (s.at < s.open[0].end || s.headSize > 0) {
-		return nil, errTruncated
+		return nil, ErrTruncated
 	}
 	return s.kept, s.err
 }
@@ -102,41 +100,21 @@ func (s *Skimmer) closeLevels() {
 func (s *Skimmer) readHead(piece []byte) int {
 	earlier, room := s.headSize, s.open[len(s.open)-1].end-s.at
 	added := copy(s.head[earlier:], piece[:min(int64(len(piece)), room)])
-	tag, length, size := parseHead(s.head[:earlier+added])
+	header, err := ReadHeader(s.head[:earlier+added])
 	switch {
-	case size == codeTruncated && int64(added) < room:
+	case errors.Is(err, ErrTruncated) && int64(added) < room:
 		s.headSize, s.at = earlier+added, s.at+int64(added)
 		return added
-	case size < 0:
-		s.fail(faultOf(size))
+	case err != nil:
+		s.fail(err)
 		return 0
-	case length > uint64(room)-uint64(size-earlier):
-		s.fail(errTruncated)
+	case !header.FitsIn(int64(earlier) + room):
+		s.fail(ErrTruncated)
 		return 0
 	}
-	s.headSize, s.at = 0, s.at+int64(size-earlier)
-	s.startField(tag, s.head[:size], int64(length))
-	return size - earlier
-}
-
-// parseHead reads a field but for a Len payload, whose length it returns. A negative size is a fault.
-func parseHead(head []byte) (tag Tag, length uint64, size int) {
-	const codeInvalid = codeTruncated - 1
-	number, kind, tagSize := protowire.ConsumeTag(head)
-	switch {
-	case tagSize < 0:
-		return 0, 0, tagSize
-	case number > protowire.MaxValidNumber || kind == protowire.StartGroupType:
-		return 0, 0, codeInvalid
-	case kind == protowire.BytesType:
-		length, size = protowire.ConsumeVarint(head[tagSize:])
-	default:
-		size = protowire.ConsumeFieldValue(number, kind, head[tagSize:])
-	}
-	if size < 0 {
-		return 0, 0, size
-	}
-	return Tag(number)<<3 | Tag(kind), length, tagSize + size
+	s.headSize, s.at = 0, s.at+int64(header.Size-earlier)
+	s.startField(header.Tag, s.head[:header.Size], int64(header.PayloadBytes))
+	return header.Size - earlier
 }
 
 func (s *Skimmer) startField(tag Tag, head []byte, length int64) {

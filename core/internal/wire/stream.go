@@ -2,19 +2,13 @@ package wire
 
 import (
 	"bufio"
-	"encoding/binary"
 	"errors"
 	"io"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"tfprof/core/internal/bigbuffer"
 )
 
-const (
-	streamBufferBytes = 256 << 10
-	maxHeaderBytes    = 2 * binary.MaxVarintLen64
-)
+const streamBufferBytes = 256 << 10
 
 // A Stream cuts a message that is too large to hold into its top-level fields.
 type Stream struct {
@@ -25,7 +19,7 @@ type Stream struct {
 
 // NewStream reads a message of the given size, which bounds what a false length can allocate.
 func NewStream(source io.Reader, size int64) *Stream {
-	return &Stream{source: bufio.NewReaderSize(source, int(min(size+maxHeaderBytes, streamBufferBytes))), leftBytes: size}
+	return &Stream{source: bufio.NewReaderSize(source, int(min(size+MaxHeaderBytes, streamBufferBytes))), leftBytes: size}
 }
 
 // LeftBytes returns how much of the message is still to come.
@@ -33,14 +27,18 @@ func (s *Stream) LeftBytes() int64 { return s.leftBytes }
 
 // Next returns one whole field, valid until the next call. After the last it returns io.EOF.
 func (s *Stream) Next() ([]byte, error) {
-	header, err := s.source.Peek(maxHeaderBytes)
-	if len(header) == 0 || (err != nil && !errors.Is(err, io.EOF)) {
+	head, err := s.source.Peek(MaxHeaderBytes)
+	if len(head) == 0 || (err != nil && !errors.Is(err, io.EOF)) {
 		return nil, err
 	}
-	size, err := s.fieldSize(header)
+	header, err := ReadHeader(head)
 	if err != nil {
 		return nil, err
 	}
+	if !header.FitsIn(s.leftBytes) {
+		return nil, ErrTruncated
+	}
+	size := header.Size + int(header.PayloadBytes)
 	s.leftBytes -= int64(size)
 	var field []byte
 	if size <= s.source.Size() {
@@ -55,7 +53,7 @@ func (s *Stream) Next() ([]byte, error) {
 		_, err = io.ReadFull(s.source, field)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errTruncated
+		return nil, ErrTruncated
 	}
 	return field, err
 }
@@ -68,25 +66,4 @@ func (s *Stream) Adopt(partBytes int) bool {
 	}
 	s.large = nil
 	return true
-}
-
-func (s *Stream) fieldSize(header []byte) (int, error) {
-	number, kind, tagSize := protowire.ConsumeTag(header)
-	if tagSize < 0 {
-		return 0, faultOf(tagSize)
-	}
-	var payload uint64
-	var size int
-	if kind == protowire.BytesType {
-		payload, size = protowire.ConsumeVarint(header[tagSize:])
-	} else {
-		size = protowire.ConsumeFieldValue(number, kind, header[tagSize:])
-	}
-	if size < 0 {
-		return 0, faultOf(size)
-	}
-	if left := s.leftBytes - int64(tagSize+size); left < 0 || payload > uint64(left) {
-		return 0, errTruncated
-	}
-	return tagSize + size + int(payload), nil
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"tfprof/core/internal/wire"
 )
 
@@ -67,20 +65,13 @@ func isONNX(head []byte) bool {
 // FirstField splits off the first field of what may be only the start of a message.
 // The tag is zero if there is none.
 func FirstField(head []byte) (tag wire.Tag, number uint64, payload, rest []byte) {
-	rawTag, tagSize := protowire.ConsumeVarint(head)
-	if tag = wire.Tag(rawTag); tagSize < 0 || tag&7 != wire.Varint && tag&7 != wire.Len {
+	header, err := wire.ReadHeader(head)
+	if kind := header.Tag & 7; err != nil || kind != wire.Varint && kind != wire.Len {
 		return 0, 0, nil, nil
 	}
-	number, numberSize := protowire.ConsumeVarint(head[tagSize:])
-	if numberSize < 0 {
-		return 0, 0, nil, nil
-	}
-	rest = head[tagSize+numberSize:]
-	if tag&7 == wire.Varint {
-		return tag, number, nil, rest
-	}
-	size := min(number, uint64(len(rest)))
-	return tag, number, rest[:size], rest[size:]
+	rest = head[header.Size:]
+	size := min(header.PayloadBytes, uint64(len(rest)))
+	return header.Tag, header.Number, rest[:size], rest[size:]
 }
 
 // IsPrintable reports whether text has no control characters.

@@ -1,7 +1,6 @@
 package modelfile
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 
@@ -19,8 +18,6 @@ const (
 	// maxUnzippedBytes takes its place for a gzip file, which may be a thousand times smaller.
 	maxUnzippedBytes = 256 << 20
 )
-
-var errTruncated = errors.New("it ends in the middle of a field")
 
 // A place is a kind of message on the way from a file's root to the values of a constant.
 type place uint8
@@ -87,11 +84,6 @@ type slimmer struct {
 	limit int64
 }
 
-func (s *slimmer) ReadByte() (byte, error) {
-	s.at++
-	return s.in.ReadByte()
-}
-
 // copyAll copies the whole input.
 func (s *slimmer) copyAll(format program.Format) ([]byte, error) {
 	for {
@@ -100,7 +92,7 @@ func (s *slimmer) copyAll(format program.Format) ([]byte, error) {
 		}
 		err := s.copyField(placeOf(format), s.size)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, errTruncated
+			return nil, wire.ErrTruncated
 		} else if err != nil {
 			return nil, err
 		}
@@ -108,34 +100,22 @@ func (s *slimmer) copyAll(format program.Format) ([]byte, error) {
 }
 
 func (s *slimmer) copyField(parent place, end int64) error {
-	tag, err := binary.ReadUvarint(s)
-	if err != nil {
+	head, readErr := s.in.Peek(wire.MaxHeaderBytes)
+	header, err := wire.ReadHeader(head)
+	switch {
+	case errors.Is(err, wire.ErrTruncated) && readErr != nil:
+		return readErr
+	case err != nil:
+		return err
+	case !header.FitsIn(end - s.at):
+		return wire.ErrTruncated
+	case header.Tag&7 != wire.Len:
+		return s.copyBytes(int64(header.Size))
+	}
+	if err := s.skip(int64(header.Size)); err != nil {
 		return err
 	}
-	var number uint64
-	switch kind := wire.Tag(tag & 7); {
-	case tag < 8 || tag>>32 != 0:
-		return errors.New("it holds bytes that are no protobuf field")
-	case kind == wire.Fixed32 || kind == wire.Fixed64:
-		s.out = wire.AppendVarint(s.out, tag)
-		if kind == wire.Fixed32 {
-			return s.copyBytes(4)
-		}
-		return s.copyBytes(8)
-	case kind != wire.Varint && kind != wire.Len:
-		return errors.New("it holds bytes that are no protobuf field")
-	}
-	if number, err = binary.ReadUvarint(s); err != nil {
-		return err
-	}
-	if s.at > end || wire.Tag(tag&7) == wire.Len && number > uint64(end-s.at) {
-		return errTruncated
-	}
-	if wire.Tag(tag&7) == wire.Varint {
-		s.out = wire.AppendVarint(wire.AppendVarint(s.out, tag), number)
-		return s.copyBytes(0)
-	}
-	return s.copyPayload(wire.Tag(tag), parent.enter(wire.Tag(tag)), int64(number))
+	return s.copyPayload(header.Tag, parent.enter(header.Tag), int64(header.PayloadBytes))
 }
 
 func (s *slimmer) copyPayload(tag wire.Tag, inside place, size int64) error {
@@ -154,9 +134,6 @@ func (s *slimmer) copyPayload(tag wire.Tag, inside place, size int64) error {
 		if err := s.copyField(inside, end); err != nil {
 			return err
 		}
-	}
-	if s.at > end {
-		return errTruncated
 	}
 	for i, length := 0, len(s.out)-start; i < width; i, length = i+1, length>>7 {
 		s.out[start-width+i] = byte(length) | 0x80

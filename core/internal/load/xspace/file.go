@@ -1,7 +1,6 @@
 package xspace
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +10,9 @@ import (
 )
 
 const (
-	windowBytes    = 256 << 10
-	maxHeaderBytes = 2 * binary.MaxVarintLen64
+	windowBytes = 256 << 10
+	// A longer field is damage. Offsets that add shorter ones cannot overflow.
+	maxFieldBytes = 1 << 56
 )
 
 var (
@@ -85,57 +85,25 @@ func (f *file) fields(message extent) iter.Seq[field] {
 }
 
 func (f *file) fieldAt(at, limit int64) (next field, ok bool) {
-	header := f.bytes(extent{at, min(at+maxHeaderBytes, f.size)})
-	if len(header) >= 2 && header[0] == byte(lineEvent) && header[1] < 0x80 { // Most fields are short events.
-		if end := at + 2 + int64(header[1]); end <= min(limit, f.size) {
+	head := f.bytes(extent{at, min(at+wire.MaxHeaderBytes, f.size)})
+	if len(head) >= 2 && head[0] == byte(lineEvent) && head[1] < 0x80 { // Most fields are short events.
+		if end := at + 2 + int64(head[1]); end <= min(limit, f.size) {
 			return field{tag: lineEvent, extent: extent{at + 2, end}}, true
 		}
 	}
-	next, fault := parseHeader(header, at)
+	header, err := wire.ReadHeader(head)
 	switch {
-	case fault != nil:
-		f.fail(fault, at)
+	case errors.Is(err, wire.ErrTruncated):
+		f.fail(errCutShort, at)
 		return next, false
-	case next.end > limit:
+	case err != nil || !header.FitsIn(min(limit-at, maxFieldBytes)):
 		f.fail(errDamaged, at)
 		return next, false
-	case next.end > f.size:
+	}
+	start := at + int64(header.Size)
+	next = field{header.Tag, header.Number, extent{start, start + int64(header.PayloadBytes)}}
+	if !f.whole(next.extent) {
 		f.fail(errCutShort, f.size)
 	}
 	return next, true
-}
-
-func parseHeader(header []byte, at int64) (next field, fault error) {
-	const maxTag, maxPayloadBytes = 1<<32 - 1, 1 << 56
-	tag, tagSize := binary.Uvarint(header)
-	if tagSize == 0 {
-		return next, errCutShort
-	} else if tagSize < 0 || tag < 8 || tag > maxTag {
-		return next, errDamaged
-	}
-	next.tag, next.start = wire.Tag(tag), at+int64(tagSize)
-	var payload uint64
-	switch kind := next.tag & 7; kind {
-	case wire.Fixed32:
-		payload = 4
-	case wire.Fixed64:
-		payload = 8
-	case wire.Varint, wire.Len:
-		var size int
-		if next.number, size = binary.Uvarint(header[tagSize:]); size == 0 {
-			return next, errCutShort
-		} else if size < 0 {
-			return next, errDamaged
-		}
-		if next.start += int64(size); kind == wire.Len {
-			payload = next.number
-		}
-	default:
-		return next, errDamaged
-	}
-	if payload > maxPayloadBytes {
-		return next, errDamaged
-	}
-	next.end = next.start + int64(payload)
-	return next, nil
 }
