@@ -42,7 +42,11 @@ func checkRefusal(t *testing.T, input string, args ...string) {
 		if subject.Report(offer).Formats() == nil {
 			continue
 		}
-		if status, _, stderr := runQuietly(offer, input); status != exitDone {
+		line := []string{offer, input}
+		if subject.Report(offer) == subject.Page {
+			line = append(line, "-o", "-")
+		}
+		if status, _, stderr := runQuietly(line...); status != exitDone {
 			t.Errorf("%v offers %s, which fails: %s", args, offer, stderr)
 		}
 	}
