@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -61,7 +62,11 @@ func newCaptureCommand() *cobra.Command {
 func (c *captureCommand) run(command *cobra.Command, args []string) error {
 	c.options.Addresses = args
 	if err := c.options.Check(); err != nil {
-		return subject.Misusef("%s", rpc.StatusOf(err).Message)
+		message, last := rpc.StatusOf(err).Message, args[len(args)-1]
+		if _, notAddress := rpc.ParseAddress(last); len(args) > 1 && notAddress != nil && !strings.Contains(last, ":") {
+			message += " For the folder, write --logdir " + quoted(last)
+		}
+		return subject.Misusef("%s", message)
 	}
 	interrupted, stop := untilInterrupted(command)
 	defer stop()

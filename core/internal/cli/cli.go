@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -46,8 +45,7 @@ func Run(args []string, version string, stdin io.Reader, stdout, stderr io.Write
 	if isCompletionRequest(args) {
 		registerCompletions(root)
 	}
-	root.SetArgs(withImpliedCommand(root, acceptTensorFlowFlags(root, args)))
-	command, err := root.ExecuteC()
+	command, err := execute(root, withImpliedCommand(root, acceptTensorFlowFlags(root, args)))
 	return explain(command, err, fmt.Sprintf("Run '%s --help' for usage.", command.CommandPath()))
 }
 
@@ -63,7 +61,7 @@ func explain(command *cobra.Command, err error, usage string) int {
 		warn(command, err.Error())
 		return exitFailed
 	}
-	// Cobra's suggestions span lines, and it quotes what the user typed.
+	// The parser of flags quotes what the user typed.
 	command.PrintErrf("tfprof: %s\n%s\n", escape.Lines(strings.TrimSpace(err.Error())), usage)
 	return exitMisuse
 }
@@ -140,7 +138,7 @@ func addToGroup(root *cobra.Command, group string, commands ...*cobra.Command) {
 // withImpliedCommand gives an INPUT its summary, and opens the shell on files that
 // only flags name, as TensorFlow's command does.
 func withImpliedCommand(root *cobra.Command, args []string) []string {
-	at := slices.IndexFunc(args, func(arg string) bool { return arg == "-" || !strings.HasPrefix(arg, "-") })
+	at := slices.IndexFunc(args, isOperand)
 	if at < 0 {
 		if slices.ContainsFunc(args, namesInput) {
 			return slices.Concat([]string{"shell"}, args)
@@ -151,17 +149,14 @@ func withImpliedCommand(root *cobra.Command, args []string) []string {
 		return slices.Concat(args[:1], withImpliedCommand(root, args[1:]))
 	}
 	word := args[at]
-	if isCompletionRequest(args) || slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word }) {
+	switch {
+	case isCompletionRequest(args) || isCommand(root, word):
 		return args
-	}
-	if _, err := os.Stat(word); err != nil && word == "version" {
+	case isPath(word):
+	case word == "version":
 		return []string{"--version"}
-	}
-	root.SuggestionsMinimumDistance = min(len(word)/3, 2)
-	if _, err := os.Stat(word); err != nil && word != "-" && !strings.ContainsAny(word, "./") && len(root.SuggestionsFor(word)) > 0 {
-		if _, err := os.Stat(word + ".index"); err != nil {
-			return args // Cobra says which command was meant.
-		}
+	case word != "-" && !strings.ContainsAny(word, "./") && len(commandsLike(word, root)) > 0:
+		return args // The error says which command was meant.
 	}
 	return slices.Concat([]string{string(subject.Summary)}, args)
 }

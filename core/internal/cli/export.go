@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
@@ -36,15 +37,18 @@ func newExportCommand() *cobra.Command {
 }
 
 func (r *reportCommand) export(args []string, path string) error {
+	if r.request.Format == subject.DumpDir {
+		return r.exportDumpDir(args, path)
+	}
 	if err := r.inputs.checkTarget(path, args); err != nil {
 		return err
 	}
-	if r.request.Format == "" {
-		byEnding := map[string]subject.Format{".json": subject.Perfetto, ".profile": subject.Profile, ".npy": subject.NPY}
-		r.request.Format = byEnding[strings.ToLower(filepath.Ext(path))]
+	if command := writerOf(r.request.Format); command != "" {
+		return subject.Misusef("export writes no %s; for that, run %s", r.request.Format, command)
 	}
-	if r.request.Format == subject.DumpDir {
-		return r.exportDumpDir(args, path)
+	ending := subject.Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), ".")))
+	if r.request.Format == "" {
+		r.request.Format = map[subject.Format]subject.Format{subject.JSON: subject.Perfetto, subject.Profile: subject.Profile, subject.NPY: subject.NPY}[ending]
 	}
 	if path == "" || path == "-" {
 		if _, isTerminal := terminalOf(r.OutOrStdout()); isTerminal {
@@ -59,6 +63,9 @@ func (r *reportCommand) export(args []string, path string) error {
 	if err := writeFile(r.Command, path, func(file io.Writer) error { return r.write(file, opened) }); err != nil {
 		return err
 	}
+	if command := writerOf(ending); command != "" {
+		warn(r.Command, fmt.Sprintf("%s holds %s, in spite of its name; for %s, run %s", path, r.request.Format, ending, command))
+	}
 	switch r.request.Format {
 	case subject.NPY:
 		warn(r.Command, "wrote "+path+"; open it with numpy.load")
@@ -70,4 +77,9 @@ func (r *reportCommand) export(args []string, path string) error {
 		warn(r.Command, "wrote "+path+"; open it in Perfetto (ui.perfetto.dev) or chrome://tracing")
 	}
 	return nil
+}
+
+// writerOf names the command for a format that people expect of export.
+func writerOf(format subject.Format) string {
+	return map[subject.Format]string{subject.CSV: "top --csv", subject.HTML: "report"}[format]
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/subject"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -50,6 +52,15 @@ func findFlag(root *cobra.Command, name string) *pflag.Flag {
 		if flag := command.Flags().Lookup(name); flag != nil {
 			return flag
 		}
+	}
+	return nil
+}
+
+// checkExclusive refuses more than one of some flags, of which a command may lack any.
+func checkExclusive(flags *pflag.FlagSet, names ...string) error {
+	given := slices.DeleteFunc(names, func(name string) bool { return !flags.Changed(name) })
+	if len(given) > 1 {
+		return subject.Misusef("--%s do not go together; give one", strings.Join(given, " and --"))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -113,41 +112,4 @@ func showingUse(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return fmt.Errorf("%s takes %s", command.Name(), operands)
 	}
-}
-
-// suggestFlag adds to the error of an unknown flag the one that was meant, or the commands that have it.
-func suggestFlag(command *cobra.Command, err error) error {
-	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
-	if !isUnknown {
-		return err
-	}
-	typed := string(hyphenate(nil, unknown.GetSpecifiedName()))
-	var owners []string
-	for _, other := range command.Root().Commands() {
-		if flag := other.Flags().Lookup(typed); flag != nil && !flag.Hidden && other.GroupID == command.GroupID {
-			owners = append(owners, other.Name())
-		}
-	}
-	if len(owners) > 0 {
-		return fmt.Errorf("%w; it belongs to %s", err, strings.Join(owners, ", "))
-	}
-	if meant := flagsLike(typed, command.Flags()); len(meant) > 0 {
-		return fmt.Errorf("%w; did you mean --%s?", err, strings.Join(meant, " or --"))
-	}
-	return err
-}
-
-// flagsLike borrows cobra's search for near commands.
-func flagsLike(typed string, flags *pflag.FlagSet) []string {
-	const mostSuggested = 3
-	names := &cobra.Command{SuggestionsMinimumDistance: min((len(typed)+1)/3, 2)}
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := &cobra.Command{Use: flag.Name, Hidden: flag.Hidden, Run: func(*cobra.Command, []string) {}}
-		if flag.Shorthand == typed || strings.HasPrefix(typed, flag.Name+"-") {
-			name.SuggestFor = []string{typed}
-		}
-		names.AddCommand(name)
-	})
-	meant := slices.Compact(names.SuggestionsFor(typed))
-	return meant[:min(len(meant), mostSuggested)]
 }

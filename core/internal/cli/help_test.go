@@ -35,10 +35,7 @@ func parse(line string) (*cobra.Command, error) {
 	}
 	command.InitDefaultHelpFlag()
 	command.InitDefaultVersionFlag()
-	if err := command.ParseFlags(rest); err != nil {
-		return nil, err
-	}
-	return command, command.ValidateFlagGroups()
+	return command, command.ParseFlags(rest)
 }
 
 func TestEveryCommandHasHelpWithExamplesThatParse(t *testing.T) {

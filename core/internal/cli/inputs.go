@@ -1,12 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +11,6 @@ import (
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/profiler"
-	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/subject"
 )
 
@@ -107,24 +100,10 @@ func (f *inputFlags) open(command *cobra.Command, args []string) (*subject.Subje
 		inputs = subject.Paths(f.checkpoint)
 	}
 	opened, err := waitFor(command, "reading "+subject.NameOf(inputs), func() (*subject.Subject, error) { return subject.Open(inputs, options) })
-	if errors.Is(err, fs.ErrNotExist) {
-		err = explainMissing(inputs[0].Path, err)
+	if err != nil {
+		return nil, explainMissing(command, inputs, err)
 	}
-	return opened, err
-}
-
-// explainMissing knows two words that are typed in the place of a file, and mean something else.
-func explainMissing(word string, err error) error {
-	if _, missing := os.Stat(word); missing == nil {
-		return err
-	}
-	if word == "run" {
-		return fmt.Errorf("%w; to run a script on tfprof, write: python -m tfprof run SCRIPT", err)
-	}
-	if _, notAddress := rpc.ParseAddress(word); notAddress == nil && strings.Contains(word, ":") {
-		return fmt.Errorf("%w; to trace the job at that address, run: tfprof capture %s", err, quoted(word))
-	}
-	return err
+	return opened, nil
 }
 
 func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
@@ -144,22 +123,6 @@ func (f *inputFlags) inputs(args []string) (inputs []subject.Input) {
 	add(input.OpLog, f.opLog)
 	add(input.Unknown, args...)
 	return append(inputs, f.inMemory...)
-}
-
-// checkTarget catches two slips: --output for -o, and an input in the place of the file to write.
-func (f *inputFlags) checkTarget(path string, args []string) error {
-	for _, output := range f.outputs {
-		if !isDestination(output) && slices.Contains([]string{".html", ".json", ".gz", ".pb", ".pprof"}, filepath.Ext(output)) {
-			return subject.Misusef("--output names a model's output; for the file, write -o %s", quoted(output))
-		}
-	}
-	target, _ := os.Stat(path) // What does not exist is no input.
-	for _, in := range f.inputs(args) {
-		if source, err := os.Stat(in.Path); err == nil && source.Mode().IsRegular() && os.SameFile(source, target) {
-			return subject.Misusef("this would replace the input %s; give -o another name", in.Path)
-		}
-	}
-	return nil
 }
 
 func (f *inputFlags) options() (subject.Options, error) {

@@ -8,18 +8,23 @@ import (
 
 const inspectHelp = `INPUT is the folder of tfprof debug, or a dump of TensorFlow's debuggers.
 It shows the latest step in which the tensor's value was kept, unless --step names another.
-In the shell, the tensor's name needs no flag.`
+TENSOR is short for --tensor.`
 
 func newInspectCommand() *cobra.Command {
 	r := newReportCommand(subject.Inspect, "Show a debugged tensor's source line, statistics and values", inspectHelp,
-		examples("inspect nan/ --tensor layer1/log", "inspect nan/ --tensor loss --step 40 --json"))
+		examples("inspect nan/ layer1/log", "inspect nan/ --tensor loss --step 40 --json"))
+	r.Use = "inspect INPUT [TENSOR]"
 	r.addTensor()
 	r.addFormats()
 	r.inputs.addAnalysisTo(r.Flags())
 	hideSections(r.Flags(), modelSection, traceSection)
 	r.RunE = running(func(command *cobra.Command, args []string) error {
-		if shellOf(command) != nil && len(args) == 1 && r.request.Tensor == "" {
-			r.request.Tensor, args = args[0], nil
+		folders := 1
+		if shellOf(command) != nil {
+			folders = 0
+		}
+		if len(args) == folders+1 && r.request.Tensor == "" {
+			r.request.Tensor, args = args[folders], args[:folders]
 		}
 		return r.run(args)
 	})

@@ -29,13 +29,15 @@ func newPageCommand() *cobra.Command {
 	p.Flags().StringVarP(&p.path, "out", "o", "", "the `FILE` to write; - for stdout (default NAME.tfprof.html, after the input)")
 	p.Flags().StringVar(&p.baseline, "baseline", "", "show what changed since this `INPUT`; join files that belong together with commas")
 	p.Flags().BoolVar(&p.fragment, "fragment", false, "write only the totals and the top rows, without scripts, to put into another page")
-	p.MarkFlagsMutuallyExclusive("baseline", "fragment")
 	p.inputs.addTo(p.Flags())
 	p.RunE = running(func(_ *cobra.Command, args []string) error { return p.publish(args) })
 	return p.Command
 }
 
 func (p *pageCommand) publish(args []string) error {
+	if err := checkExclusive(p.Flags(), "baseline", "fragment"); err != nil {
+		return err
+	}
 	if err := p.inputs.checkTarget(p.path, slices.Concat(args, joinedPaths(p.baseline))); err != nil {
 		return err
 	}

@@ -41,14 +41,11 @@ var formatFlags = [...]struct {
 }
 
 func (r *reportCommand) addFormats() {
-	var names []string
 	for _, flag := range formatFlags {
 		if slices.Contains(r.request.Report.Formats(), flag.format) {
 			r.Flags().Bool(string(flag.format), false, flag.usage)
-			names = append(names, string(flag.format))
 		}
 	}
-	r.MarkFlagsMutuallyExclusive(names...)
 }
 
 const groupingUsage = "what the `ROWS` are; the first for each input is its default" + `
@@ -71,6 +68,9 @@ func (r *reportCommand) addRanking() {
 
 // complete fills in what no single flag says, and checks the request before any file is read.
 func (r *reportCommand) complete() error {
+	if err := checkExclusive(r.Flags(), string(subject.JSON), string(subject.CSV), string(subject.Plain)); err != nil {
+		return err
+	}
 	for _, flag := range formatFlags {
 		if chosen, _ := r.Flags().GetBool(string(flag.format)); chosen { // A report may lack the flag.
 			r.request.Format = flag.format

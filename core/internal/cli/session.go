@@ -52,8 +52,7 @@ func (s *Session) Run(args []string, baseline *Session) (stdout []byte, warnings
 	}
 	var output, messages bytes.Buffer
 	root := s.newRoot(context.Background(), &output, &messages)
-	root.SetArgs(acceptTensorFlowFlags(root, args))
-	if err := root.Execute(); err != nil && !errors.Is(err, exitStatus(exitOverBudget)) {
+	if _, err := execute(root, acceptTensorFlowFlags(root, args)); err != nil && !errors.Is(err, exitStatus(exitOverBudget)) {
 		return nil, nil, err
 	}
 	for line := range strings.Lines(messages.String()) {

@@ -172,8 +172,8 @@ func (s *shell) execute(ctx context.Context, line string) (status int) {
 		return explain(s.outer, err, usage)
 	}
 	root := s.newRoot(ctx, interruptible{ctx, s.outer.OutOrStdout()}, interruptible{ctx, s.outer.ErrOrStderr()})
-	root.SetArgs(acceptTensorFlowFlags(root, words))
-	return explain(root, root.Execute(), usage)
+	_, err = execute(root, acceptTensorFlowFlags(root, words))
+	return explain(root, err, usage)
 }
 
 // newRoot makes the commands anew, so that no flag of an earlier line lingers.
@@ -186,7 +186,7 @@ func (s *shell) newRoot(ctx context.Context, stdout, stderr io.Writer) *cobra.Co
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error { return s.apply(command) }
 	for _, command := range root.Commands() {
 		command.Long = strings.Replace(command.Long, "\n\n"+inputHelp, "", 1)
-		command.Use = strings.NewReplacer(" INPUT...", "", " A B", " OTHER").Replace(command.Use)
+		command.Use = strings.NewReplacer(" INPUT...", "", " INPUT", "", " A B", " OTHER").Replace(command.Use)
 	}
 	if s.live != nil {
 		s.live.addVerbs(root)

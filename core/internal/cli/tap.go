@@ -31,7 +31,7 @@ func newTapCommand() *cobra.Command {
 	t := &tapCommand{}
 	t.Command = &cobra.Command{
 		Use: "tap --listen ADDR --worker ADDR --out DIR", Short: "Profile an unchanged distributed job, by standing in front of its tasks",
-		Long: tapHelp, Args: cobra.NoArgs,
+		Long: tapHelp, Args: onlySubcommands,
 		Example: examples("tap place localhost:2222,localhost:2223", "tap --listen 3222 --worker 2222 --out taps/worker-0 &",
 			"tap --listen 3223 --worker 2223 --out taps/worker-1 &", "summary taps"),
 		RunE: running(func(*cobra.Command, []string) error { return t.run() }),

@@ -60,7 +60,7 @@ func readSpec(command *cobra.Command, args []string) (string, error) {
 	if spec != "-" {
 		file, err := os.Open(spec)
 		if err != nil && !strings.ContainsAny(spec, "{:,") && strings.Trim(spec, "0123456789 ") != "" {
-			return "", err
+			return "", fmt.Errorf("%w; name a file with the cluster's JSON, or give each worker's port, as in a:2222,b:2222", err)
 		} else if err != nil {
 			return spec, nil //nolint:nilerr // It is the spec itself.
 		}

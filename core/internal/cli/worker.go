@@ -22,7 +22,7 @@ const (
 
 func newWorkerCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "worker COMMAND", DisableFlagsInUseLine: true, Short: "Ask a cluster's tasks how they are, or time a graph on one", Args: cobra.NoArgs,
+		Use: "worker COMMAND", DisableFlagsInUseLine: true, Short: "Ask a cluster's tasks how they are, or time a graph on one", Args: onlySubcommands,
 		Example: examples("worker status ps0:2222 worker0:2222", "worker run gpu-box:2222 frozen.pb --device GPU:0"),
 		RunE: func(*cobra.Command, []string) error {
 			return subject.Misusef("say what to do: 'worker status ADDR...' or 'worker run ADDR GRAPH'")

@@ -26,8 +26,10 @@ func newWorkerStatusCommand() *cobra.Command {
 	addDuration(command.Flags(), &timeout, "timeout", workerTimeout, "how long to wait for the tasks")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVar(&asCSV, "csv", false, "print CSV, with a row for each device")
-	command.MarkFlagsMutuallyExclusive("json", "csv")
 	command.RunE = running(func(_ *cobra.Command, args []string) error {
+		if err := checkExclusive(command.Flags(), "json", "csv"); err != nil {
+			return err
+		}
 		addresses, err := parseAddresses(args)
 		if err != nil {
 			return err

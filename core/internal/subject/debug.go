@@ -85,7 +85,7 @@ func (s *Subject) debugged() (*debugSource, error) {
 	if _, hasVariables := s.Source.(*modelSource); hasVariables {
 		instead = "try scope --select tensor_value for its variables"
 	}
-	return nil, fmt.Errorf("this needs the tensors of a debug folder or dump, which a %s does not hold; %s", s.Summary().Noun(), instead)
+	return nil, fmt.Errorf("only a debug folder or dump holds a job's tensors, and this is a %s; %s", s.Summary().Noun(), instead)
 }
 
 func (s *Subject) inspect(name string) (*numerics.Inspection, error) {

@@ -1,6 +1,8 @@
 package subject
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -91,6 +93,9 @@ func Open(inputs []Input, options Options) (*Subject, error) {
 	}
 	for _, load := range loaders() {
 		analyse, err := load(inputs)
+		if errors.Is(err, ErrMisuse) { // An input that is not there is no bad company for the others.
+			err = cmp.Or(firstMissing(inputs), err)
+		}
 		if missing, isPathError := err.(*fs.PathError); isPathError && missing.Op == "stat" { //nolint:errorlint // A wrapped one has a message of its own.
 			return nil, statError{missing}
 		} else if err != nil {
@@ -101,6 +106,21 @@ func Open(inputs []Input, options Options) (*Subject, error) {
 		}
 	}
 	return nil, input.ErrUnknown
+}
+
+// firstMissing returns the error of an input that is neither a path nor the prefix of a checkpoint.
+func firstMissing(inputs []Input) error {
+	for _, in := range inputs {
+		if _, err := os.Stat(in.Path); in.stream == nil && err != nil && !exists(in.Path+".index") {
+			return err
+		}
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // A statError leaves out the name of the system call, which tells a user nothing.

@@ -93,7 +93,7 @@ func readProfileFile(in *Input, accompanied bool) (file input.File, err error) {
 	if in.stream != nil {
 		file, err = input.ReadFile(in.stream, in.Kind)
 	} else if _, err = os.Stat(in.Path); err == nil {
-		err = fmt.Errorf("%s: this folder holds no saved_model.pb, checkpoint, trace, debug log or tap's records; name a file or folder in it", in.Path)
+		err = explainFolder(in.Path)
 	}
 	if err != nil && (accompanied || in.Kind != input.Unknown) {
 		if loaded, notModel := in.reopenAsModel(); notModel == nil && loaded.Format != program.GraphDef {

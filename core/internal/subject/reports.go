@@ -62,6 +62,9 @@ func (s *Subject) rows(request *Request, usual breakdown.Grouping) (table *break
 	case request.Sort == "" && table.Sorts(request.By):
 		return table, request.By, nil
 	}
+	if lack := s.lackOfRows(request.By); lack != "" {
+		return nil, "", Misusef("this %s has no rows by %s, since %s; choose from %s", s.Summary().Noun(), request.By, lack, joined(breakdown.Names(groupings)))
+	}
 	return nil, "", Misusef("a %s has no rows by %.40q; choose from %s, and sort them with --sort %s",
 		s.Summary().Noun(), request.By, joined(breakdown.Names(groupings)), joined(breakdown.Keys(table.Metrics)))
 }

@@ -51,10 +51,7 @@ func isTrace(in Input) bool {
 
 // holdsModel keeps a model's folder a model, though a job may have logged into it.
 func holdsModel(folder string) bool {
-	return slices.ContainsFunc([]string{"saved_model.pb", "saved_model.pbtxt"}, func(name string) bool {
-		_, err := os.Stat(filepath.Join(folder, name))
-		return err == nil
-	})
+	return exists(filepath.Join(folder, "saved_model.pb")) || exists(filepath.Join(folder, "saved_model.pbtxt"))
 }
 
 func loadTrace(inputs []Input) (analyser, error) {
