@@ -30,7 +30,9 @@ func (r *Repository) pages(isLoopback bool) http.Handler {
 }
 
 // namesLoopback takes any port, since a tunnel may change it.
-func namesLoopback(hostPort string) bool { return rpc.IsLoopback((&url.URL{Host: hostPort}).Hostname()) }
+func namesLoopback(hostPort string) bool {
+	return rpc.IsLoopback((&url.URL{Host: hostPort}).Hostname())
+}
 
 // A page is written in full before it is sent, so that a failure can still set the status.
 type page func(*bytes.Buffer, *http.Request) error
