@@ -51,8 +51,10 @@ func TestCallsBeyondTheLimitsAreCounted(t *testing.T) {
 		t.Errorf("%d and %d bytes of text are kept", len(record.Method), len(record.Message))
 	}
 	record.Request = &tfpb.TapMessage{Skimmed: make([]byte, 1<<20)}
-	for range maxPendingBytes >> 20 { // Nothing takes them, as when the disk has stalled.
-		recorder.add(record)
+	for i := range maxPendingBytes >> 20 {
+		if recorder.add(record); i == 9 {
+			recorder.take() // The disk stalls while these are written.
+		}
 	}
 	if len(c.calls) != maxOpenCalls || recorder.pendingBytes > maxPendingBytes || recorder.losses.UnstoredCalls != 2 {
 		t.Errorf("%d calls are open and %d bytes wait, with the losses %+v", len(c.calls), recorder.pendingBytes, recorder.losses)

@@ -25,10 +25,8 @@ type Counts struct {
 	UnreadConnections, RefusedConnections     int64
 }
 
-func (c *Counts) add(more Counts) {
-	c.StoredCalls += more.StoredCalls
+func (c *Counts) addLosses(more Counts) {
 	c.UnstoredCalls += more.UnstoredCalls
-	c.UnparsedCalls += more.UnparsedCalls
 	c.UnreadConnections += more.UnreadConnections
 	c.RefusedConnections += more.RefusedConnections
 }
@@ -85,8 +83,8 @@ func (r *recorder) add(call *tfpb.TapCall) {
 func (r *recorder) lose(lost Counts) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.losses.add(lost)
-	r.counts.add(lost)
+	r.losses.addLosses(lost)
+	r.counts.addLosses(lost)
 }
 
 func (r *recorder) run() error {
@@ -104,14 +102,21 @@ func (r *recorder) run() error {
 	}
 }
 
-func (r *recorder) store() {
+// take returns the calls that wait. They count as waiting until their size is given back.
+func (r *recorder) take() (calls []*tfpb.TapCall, size int) {
 	r.mutex.Lock()
-	calls := r.pending
-	r.pending, r.pendingBytes = nil, 0
-	r.mutex.Unlock()
+	defer r.mutex.Unlock()
+	calls, r.pending = r.pending, nil
+	return calls, r.pendingBytes
+}
 
+func (r *recorder) store() {
+	calls, size := r.take()
 	stored, err := r.storeCalls(calls)
-	r.lose(Counts{StoredCalls: stored, UnstoredCalls: int64(len(calls)) - stored})
+	r.mutex.Lock()
+	r.pendingBytes, r.counts.StoredCalls = r.pendingBytes-size, r.counts.StoredCalls+stored
+	r.mutex.Unlock()
+	r.lose(Counts{UnstoredCalls: int64(len(calls)) - stored})
 	if err = errors.Join(err, r.storeLosses()); err != nil {
 		r.warnOnce("store", "calls are forwarded, but not all are stored: "+err.Error())
 	}
@@ -141,7 +146,7 @@ func (r *recorder) storeLosses() error {
 	lost := r.losses
 	r.losses = Counts{}
 	r.mutex.Unlock()
-	if lost.UnstoredCalls+lost.UnreadConnections+lost.RefusedConnections == 0 {
+	if lost == (Counts{}) {
 		return nil
 	}
 	err := r.folder.Append(&tfpb.TapRecord{Kind: &tfpb.TapRecord_Losses{Losses: &tfpb.TapLosses{
@@ -153,7 +158,7 @@ func (r *recorder) storeLosses() error {
 	if err != nil {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
-		r.losses.add(lost)
+		r.losses.addLosses(lost)
 	}
 	return err
 }
