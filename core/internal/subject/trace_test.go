@@ -147,7 +147,7 @@ func TestMistakesAboutATrace(t *testing.T) {
 	opened := openTrace(t, subject.Options{}, tracetest.Training(100, 200))
 	for want, options := range map[string]subject.TraceOptions{
 		"host or device": {Side: "gpu"}, "numbered from 0 to 1": {Steps: "7"}, "as in 3:5": {Steps: "1-2"}, "only one of": {Steps: "1", Time: "1s:"},
-		"takes a range": {Time: "5ms"}, "not an amount": {Time: "1:2"}, "ends before": {Time: "2ms:1ms"}, "runs from 0 ps to 300 us": {Time: "1s:"},
+		"takes a range": {Time: "5ms"}, "not an amount": {Time: "1:2"}, "ends before": {Time: "2ms:1ms"}, "runs from 0 s to 300 us": {Time: "1s:"},
 	} {
 		if _, err := opened.With(subject.Options{Trace: options}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gives %v, want %q", options, err, want)

@@ -47,6 +47,9 @@ func (u Unit) Multiples() []Multiple {
 
 // Short writes an amount with three digits, as in 25.6M, 97.8 MiB and 1.20 ms.
 func (u Unit) Short(amount int64) string {
+	if amount == 0 && u.IsTime() { // Not "0 ps", which claims a precision.
+		return "0 s"
+	}
 	multiples, size := u.Multiples(), math.Abs(float64(amount))
 	for len(multiples) > 1 && size/float64(multiples[0].Size) >= 999.5 {
 		multiples = multiples[1:]
@@ -65,12 +68,24 @@ func (u Unit) Short(amount int64) string {
 }
 
 // Full writes every digit of an amount, in groups of three.
-func Full(amount int64) string {
-	digits := strconv.FormatInt(amount, 10)
+func Full(amount int64) string { return grouped(strconv.FormatInt(amount, 10)) }
+
+func grouped(digits string) string {
 	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
 		digits = digits[:at] + "," + digits[at:]
 	}
 	return digits
+}
+
+// Growth writes a change in percent so that a small one does not read as none, and a vast one as a factor.
+func Growth(percent float64) string {
+	switch {
+	case math.Abs(percent) < 0.05:
+		return fmt.Sprintf("%+.1g%%", percent)
+	case percent >= 1000:
+		return "×" + grouped(strconv.FormatFloat(1+percent/100, 'f', 0, 64))
+	}
+	return fmt.Sprintf("%+.1f%%", percent)
 }
 
 // Plural writes an amount of a regular noun, as in "1 node" and "1,200 nodes".

@@ -22,9 +22,18 @@ func TestShortHasThreeDigits(t *testing.T) {
 		{units.Things, 999_499, "999K"}, {units.Things, 999_500, "1.00M"}, {units.Things, -25_636_712, "-25.6M"},
 		{units.Things, math.MinInt64, "-9.22E"}, {units.Octets, 1000, "0.98 KiB"}, {units.Octets, 102_546_848, "97.8 MiB"},
 		{units.Microseconds, 1200, "1.20 ms"}, {units.Microseconds, 7_200_000_000, "7200 s"}, {units.Picoseconds, 1500, "1.50 ns"},
+		{units.Picoseconds, 0, "0 s"}, {units.Octets, 0, "0 B"},
 	} {
 		if got := c.unit.Short(c.amount); got != c.want {
 			t.Errorf("%d %s is %q, want %q", c.amount, c.unit, got, c.want)
+		}
+	}
+}
+
+func TestGrowthIsNeverZeroNorARowOfDigits(t *testing.T) {
+	for percent, want := range map[float64]string{0.012: "+0.01%", -3.14: "-3.1%", -100: "-100.0%", 999: "+999.0%", 1000: "×11", 1133861.8: "×11,340"} {
+		if got := units.Growth(percent); got != want {
+			t.Errorf("%g%% is %q, want %q", percent, got, want)
 		}
 	}
 }

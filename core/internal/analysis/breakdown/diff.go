@@ -1,6 +1,7 @@
 package breakdown
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -43,6 +44,9 @@ type Diff struct {
 
 // A TextChange is a fact or a cell that differs.
 type TextChange struct{ Label, Before, After string }
+
+// Arrow writes the change without its label.
+func (c TextChange) Arrow() string { return cmp.Or(c.Before, "none") + " → " + cmp.Or(c.After, "none") }
 
 // A TotalChange is one total of two inputs.
 type TotalChange struct {

@@ -1,8 +1,6 @@
 package html
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -75,7 +73,7 @@ func changeInWords(total breakdown.TotalChange) (change, trend string) {
 	}
 	// A small change must not read as none.
 	if percent, ok := total.Percent(); ok && max(percent, -percent) >= 0.05 {
-		change = fmt.Sprintf("%+.1f%%", percent)
+		change = units.Growth(percent)
 	}
 	return delta.Mark(change), trend
 }
@@ -99,13 +97,9 @@ func factsOfDiff(diff *breakdown.Diff) (facts []breakdown.Fact) {
 		}
 	}
 	for _, change := range diff.Facts {
-		facts = append(facts, breakdown.Fact{Label: change.Label, Text: fromTo(change)})
+		facts = append(facts, breakdown.Fact{Label: change.Label, Text: change.Arrow()})
 	}
 	return facts
-}
-
-func fromTo(change breakdown.TextChange) string {
-	return cmp.Or(change.Before, "none") + " → " + cmp.Or(change.After, "none")
 }
 
 // remarksOfBoth says of each remark that only one input has which input that is.

@@ -109,7 +109,7 @@ func tableOfDiff(diff *breakdown.TableDiff) tableData {
 func changedCell(row *breakdown.RowChange, c int, key string) string {
 	for _, change := range row.CellChanges {
 		if change.Label == key {
-			return fromTo(change)
+			return change.Arrow()
 		}
 	}
 	return breakdown.CellText(row.Cells[c])

@@ -3,7 +3,6 @@ package text
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ func Diff(comparison *breakdown.Comparison, style Style) []byte {
 	p.line(bold, comparison.Before.Name+" → "+comparison.After.Name)
 	facts := make([]breakdown.Fact, len(comparison.Facts))
 	for i, change := range comparison.Facts {
-		facts[i] = breakdown.Fact{Label: change.Label, Text: arrow(change)}
+		facts[i] = breakdown.Fact{Label: change.Label, Text: change.Arrow()}
 	}
 	p.facts(facts)
 	p.gap()
@@ -26,10 +25,6 @@ func Diff(comparison *breakdown.Comparison, style Style) []byte {
 	p.rowChanges(comparison)
 	p.verdicts(comparison.Verdicts)
 	return p.b
-}
-
-func arrow(change breakdown.TextChange) string {
-	return cmp.Or(change.Before, "none") + " → " + cmp.Or(change.After, "none")
 }
 
 func headed(title string, c *column) *column {
@@ -76,14 +71,10 @@ func delta(metric *breakdown.Metric, change breakdown.Change) string {
 }
 
 func percent(change breakdown.Change) string {
-	percent, ok := change.Percent()
-	switch {
-	case !ok || percent == 0:
-		return ""
-	case math.Abs(percent) < 0.05:
-		return fmt.Sprintf("%+.1g%%", percent)
+	if percent, ok := change.Percent(); ok && percent != 0 {
+		return units.Growth(percent)
 	}
-	return fmt.Sprintf("%+.1f%%", percent)
+	return ""
 }
 
 func (p *page) rowChanges(comparison *breakdown.Comparison) {
@@ -148,7 +139,7 @@ func remark(layout *breakdown.Table, row *breakdown.RowChange) string {
 			unit = " " + strings.ToLower(column.Title)
 		}
 		if at := slices.IndexFunc(row.CellChanges, func(change breakdown.TextChange) bool { return change.Label == column.Key }); at >= 0 {
-			parts = append(parts, arrow(row.CellChanges[at])+unit)
+			parts = append(parts, row.CellChanges[at].Arrow()+unit)
 		} else if row.Status != breakdown.Changed && !column.Detail && row.Cells[c] != nil {
 			parts = append(parts, breakdown.CellText(row.Cells[c])+unit)
 		}

@@ -41,6 +41,7 @@ function grouped(amount) {
 
 // Writes three digits, as in 25.6M. A unit lists its multiples, the smallest first.
 function short(unit, amount) {
+  if (Number(amount) === 0 && unit.at(-1).suffix === " s") return "0 s";
   const magnitude = Math.abs(Number(amount));
   const { suffix, size } = unit.find((multiple) => magnitude / multiple.size < 999.5) ?? unit.at(-1);
   if (size === 1 && Number.isInteger(magnitude)) return amount + suffix;
