@@ -19,8 +19,12 @@ const (
 	Picoseconds  Unit = "picoseconds"
 )
 
-// PicosPerMicro converts between the two units of time.
-const PicosPerMicro = 1_000_000
+// These convert picoseconds to other units of time.
+const (
+	PicosPerNano  = 1000
+	PicosPerMicro = 1000 * PicosPerNano
+	PicosPerMilli = 1000 * PicosPerMicro
+)
 
 // A Multiple is a suffix, and how many of a Unit it stands for.
 type Multiple struct {

@@ -5,12 +5,13 @@
 package html
 
 import (
-	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/klauspost/compress/gzip"
 
 	"tfprof/core/internal/analysis/breakdown"
 )

@@ -56,7 +56,7 @@ type packedRow struct {
 	endPicos int64
 }
 
-func nanos(picos int64) int64 { return picos / 1000 }
+func nanos(picos int64) int64 { return picos / units.PicosPerNano }
 
 func (r *packedRow) add(span trace.Span, kind int) {
 	for _, number := range [...]int64{nanos(span.Start) - nanos(r.endPicos), nanos(span.End) - nanos(span.Start), int64(kind)} {

@@ -42,7 +42,7 @@ func WriteTable(destination io.Writer, summary *breakdown.Summary, table *breakd
 // unitFor returns a unit that pprof knows, and how many of ours make one.
 func unitFor(unit units.Unit) (name string, divisor int64) {
 	if unit == units.Picoseconds {
-		return "nanoseconds", 1000
+		return "nanoseconds", units.PicosPerNano
 	}
 	return string(unit), 1
 }

@@ -27,11 +27,6 @@ func Diff(comparison *breakdown.Comparison, style Style) []byte {
 	return p.b
 }
 
-func headed(title string, c *column) *column {
-	c.add(bold, title)
-	return c
-}
-
 func (p *page) totalChanges(totals []breakdown.TotalChange) {
 	titles, percents, margins := headed("", &column{}), headed("", &column{right: true}), headed("", &column{spare: spareBar})
 	before, after, deltas := headed("Before", &column{right: true}), headed("After", &column{right: true}), headed("Change", &column{right: true})

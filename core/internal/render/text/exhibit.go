@@ -33,14 +33,11 @@ func (p *page) exhibits(exhibits []breakdown.Exhibit) {
 
 // wrapped continues a long fact under the same label, which is written once.
 func (p *page) wrapped(facts []breakdown.Fact) (lines []breakdown.Fact) {
-	limit, labels := proseWidth, 0
-	if p.Width > 0 {
-		limit = min(limit, p.Width)
-	}
+	labels := 0
 	for _, fact := range facts {
 		labels = max(labels, widthOf(fact.Label))
 	}
-	limit -= len(indent) + labels + columnGap
+	limit := p.proseLimit() - len(indent) - labels - columnGap
 	for _, fact := range facts {
 		for i, word := range strings.Split(fact.Text, " ") {
 			if i > 0 && widthOf(lines[len(lines)-1].Text)+1+widthOf(word) <= limit {
@@ -75,14 +72,7 @@ func (p *page) rows(rows [][]string, names int) {
 	if len(rows) == 0 {
 		return
 	}
-	columns := make(grid, len(rows[0]))
-	for c := range columns {
-		columns[c] = &column{right: c >= names}
-		columns[c].add(bold, rows[0][c])
-		for _, row := range rows[1:] {
-			columns[c].add(plain, row[c])
-		}
-	}
+	columns := gridOf(rows, names)
 	slices.MaxFunc(columns[:max(min(names, len(columns)), 1)], func(a, b *column) int { return a.width - b.width }).elastic = true
 	p.grid(indent, columns)
 }

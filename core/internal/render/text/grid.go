@@ -40,6 +40,11 @@ func (c *column) add(color ink, text string) {
 	c.cells, c.width = append(c.cells, cell{text, color}), max(c.width, min(widthOf(text), mostColumnWidth))
 }
 
+func headed(title string, c *column) *column {
+	c.add(bold, title)
+	return c
+}
+
 func (g grid) width() int {
 	total := -columnGap
 	for _, column := range g {

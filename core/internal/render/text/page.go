@@ -76,6 +76,13 @@ func (p *page) line(color ink, text string) {
 	p.endLine()
 }
 
+func (p *page) proseLimit() int {
+	if p.Width > 0 {
+		return min(proseWidth, p.Width)
+	}
+	return proseWidth
+}
+
 // section writes a heading and a bullet for each sentence, if there is any.
 func (p *page) section(color ink, heading string, sentences []string) {
 	if len(sentences) == 0 {
@@ -83,15 +90,11 @@ func (p *page) section(color ink, heading string, sentences []string) {
 	}
 	p.gap()
 	p.line(color, heading)
-	limit := proseWidth
-	if p.Width > 0 {
-		limit = min(limit, p.Width)
-	}
 	for _, sentence := range sentences {
 		p.paint(plain, indent+"-")
 		used := 0
 		for word := range strings.SplitSeq(escape.Terminal(sentence), " ") {
-			if used > 0 && len(indent)+2+used+widthOf(word) > limit {
+			if used > 0 && len(indent)+2+used+widthOf(word) > p.proseLimit() {
 				p.endLine()
 				p.pad(len(indent) + 1)
 				used = 0

@@ -1,8 +1,10 @@
 package xprof
 
-import "fmt"
+import (
+	"fmt"
 
-const picosPerMicro, picosPerMilli = 1e6, 1e9
+	"tfprof/core/internal/units"
+)
 
 // A table is one of Google Charts.
 type table struct {
@@ -48,8 +50,8 @@ func (t *table) add(values ...any) {
 	t.Rows = append(t.Rows, row{cells})
 }
 
-func micros(picos int64) float64 { return float64(picos) / picosPerMicro }
-func millis(picos int64) float64 { return float64(picos) / picosPerMilli }
+func micros(picos int64) float64 { return float64(picos) / units.PicosPerMicro }
+func millis(picos int64) float64 { return float64(picos) / units.PicosPerMilli }
 
 // ratio is zero where there is no whole.
 func ratio[Part, Whole int64 | float64](part Part, whole Whole) float64 {

@@ -14,6 +14,7 @@ import (
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/render/timeline"
 	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
 )
 
 // The tools.
@@ -95,10 +96,10 @@ func windowOf(parameters map[string]string) (timeline.Window, error) {
 	bounded := func(value float64) int64 { return int64(math.Round(max(min(value, trace.MaxPicos), -trace.MaxPicos))) }
 	window := timeline.Window{Span: trace.Always(), Resolution: bounded(numbers[2])}
 	if slices.Max(numbers[:2]) > 0 {
-		window.Start = bounded(numbers[0] * picosPerMilli)
+		window.Start = bounded(numbers[0] * units.PicosPerMilli)
 	}
 	if numbers[1] > 0 {
-		window.End = bounded(numbers[1] * picosPerMilli)
+		window.End = bounded(numbers[1] * units.PicosPerMilli)
 	}
 	if window.End < window.Start {
 		return window, fmt.Errorf("%w: end_time_ms lies before start_time_ms", ErrBadRequest)

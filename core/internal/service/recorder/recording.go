@@ -133,7 +133,7 @@ func (r *Recording) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf(
 			"dropped %s and kept %s: the recorder's %s were full after %s; record for less time, or raise max_bytes",
 			units.Plural(r.dropped, "event"), units.Full(r.kept), units.Octets.Short(r.options.MaxBytes),
-			units.Picoseconds.Short(max(r.fullNanos-r.startNanos, 0)*picosPerNano)))
+			units.Picoseconds.Short(max(r.fullNanos-r.startNanos, 0)*units.PicosPerNano)))
 	}
 	if r.options.WantsPython {
 		warnings = append(warnings, "python_tracer_level was ignored: tfprof records annotations, not Python's calls")

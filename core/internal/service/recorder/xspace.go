@@ -9,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"tfprof/core/internal/units"
 	"tfprof/core/internal/wire"
 )
-
-const picosPerNano = 1000
 
 // The fields of proto/xplane.proto.
 const (
@@ -75,8 +74,8 @@ func (r *Recording) appendLine(b []byte, id int64, events, stats *names) []byte 
 		var eventStart int
 		b, eventStart = wire.Begin(b, lineEvent)
 		b = wire.AppendInt(b, anyID, events.id(name))
-		b = appendChoice(b, eventOffset, uint64(event.beginNanos-r.startNanos)*picosPerNano)
-		b = wire.AppendInt(b, eventDuration, max(event.endNanos-event.beginNanos, 0)*picosPerNano)
+		b = appendChoice(b, eventOffset, uint64(event.beginNanos-r.startNanos)*units.PicosPerNano)
+		b = wire.AppendInt(b, eventDuration, max(event.endNanos-event.beginNanos, 0)*units.PicosPerNano)
 		for pairs.next() {
 			var statStart int
 			b, statStart = wire.Begin(b, eventStat)

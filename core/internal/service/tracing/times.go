@@ -40,5 +40,5 @@ func checkDuration(duration time.Duration) error {
 }
 
 func short(duration time.Duration) string {
-	return units.Picoseconds.Short(duration.Nanoseconds() * 1000)
+	return units.Picoseconds.Short(duration.Nanoseconds() * units.PicosPerNano)
 }
