@@ -54,6 +54,13 @@ func lookUp[T any](t *handleTable, id handle) (T, error) {
 	return object, nil
 }
 
+func issueHandle(object any, err error) (reply, error) {
+	if err != nil {
+		return reply{}, err
+	}
+	return reply{handle: handles.add(object)}, nil
+}
+
 // on makes an operation on the object that the request's handle names.
 func on[T any](run func(T, request) (reply, error)) operation {
 	return func(call request) (reply, error) {

@@ -1,8 +1,6 @@
 package main
 
-import (
-	"tfprof/core"
-)
+import "tfprof/core"
 
 func openInput(call request) (reply, error) {
 	defer releaseMemorySoon()
@@ -15,13 +13,10 @@ func openInputBytes(call request) (reply, error) {
 }
 
 // reportOnInput takes the handle of a baseline, if any, as the request's number.
-func reportOnInput(call request) (reply, error) {
-	input, err := lookUp[*core.Input](&handles, call.handle)
-	if err != nil {
-		return reply{}, err
-	}
+func reportOnInput(input *core.Input, call request) (reply, error) {
 	var baseline *core.Input
 	if call.number != 0 {
+		var err error
 		if baseline, err = lookUp[*core.Input](&handles, handle(call.number)); err != nil {
 			return reply{}, err
 		}

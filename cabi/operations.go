@@ -74,7 +74,7 @@ func findOperation(name string) operation {
 	case "input.open_bytes":
 		return openInputBytes
 	case "input.report":
-		return reportOnInput
+		return on(reportOnInput)
 	case "live.new":
 		return newLiveProfiler
 	case "live.read_file":

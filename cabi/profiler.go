@@ -14,13 +14,6 @@ func readProfiler(call request) (reply, error) {
 	return issueHandle(core.ReadProfiler(call.text(0)))
 }
 
-func issueHandle(object any, err error) (reply, error) {
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{handle: handles.add(object)}, nil
-}
-
 // onProfiler makes an operation on the profiler that the request's handle names.
 func onProfiler(run func(*core.Profiler, request) (reply, error)) operation {
 	return func(call request) (reply, error) {
