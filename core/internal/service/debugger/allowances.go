@@ -86,16 +86,20 @@ func (l *Listener) describe(entry tensorlog.Entry) {
 
 // addSource passes over a file that has not changed, since every job sends its files again.
 func (l *Listener) addSource(source *tensorlog.Source) {
+	if sum := l.hashOf(source); l.sources[source.Path] != sum && l.afford(&l.room.descriptions, sizeOf(source)) {
+		l.sources[source.Path] = sum
+		l.log(source)
+	}
+}
+
+func (l *Listener) hashOf(source *tensorlog.Source) uint64 {
 	var sum maphash.Hash
 	sum.SetSeed(l.seed)
 	for _, line := range source.Lines {
 		maphash.WriteComparable(&sum, len(line))
 		sum.WriteString(line)
 	}
-	if l.sources[source.Path] != sum.Sum64() && l.afford(&l.room.descriptions, sizeOf(source)) {
-		l.sources[source.Path] = sum.Sum64()
-		l.log(source)
-	}
+	return sum.Sum64()
 }
 
 func (l *Listener) addWarning(text string) {

@@ -82,3 +82,20 @@ func TestWhatIsSentAgainTakesNoMoreRoom(t *testing.T) {
 		t.Errorf("the room went from %+v to %+v", left[0], left[1])
 	}
 }
+
+func TestASourceFileThatTheFolderHasTakesNoMoreRoom(t *testing.T) {
+	folder := t.TempDir()
+	var left [2]int
+	for i := range left {
+		f := start(t, Options{Folder: folder})
+		j := f.newJob("")
+		j.open()
+		j.send(scriptEvent(`{"Source":{"Path":"a","Lines":["b"]}}`), false)
+		j.end()
+		f.stop()
+		left[i] = f.room.descriptions.left
+	}
+	if left[0] != left[1] || left[0] == newAllowances().descriptions.left {
+		t.Errorf("the room went from %d to %d", left[0], left[1])
+	}
+}

@@ -102,6 +102,8 @@ func (l *Listener) resume(entry tensorlog.Entry) {
 		l.jobs.resume(entry)
 	case *tensorlog.Stack:
 		l.batch = max(l.batch, entry.Batch)
+	case *tensorlog.Source:
+		l.sources[entry.Path] = l.hashOf(entry)
 	case *tensorlog.Watch:
 		if w := l.learn(*entry); w != nil {
 			w.stated = true
