@@ -5,15 +5,11 @@ import os
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from processes import Processes
-
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+from processes import BUILD, COMMAND, ROOT, Processes
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
@@ -36,7 +32,7 @@ def root():
 
 @pytest.fixture(scope="session")
 def command():
-    return BUILD / "bin" / "tfprof"
+    return COMMAND
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,9 @@ import threading
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
-BUILD = TESTS.parent / "build"
+ROOT = TESTS.parent
+BUILD = ROOT / "build"
+COMMAND = BUILD / "bin" / "tfprof"
 PATIENCE_SECONDS = 120
 
 
@@ -86,7 +88,7 @@ class Processes(contextlib.ExitStack):
         return process
 
     def tfprof(self, *arguments, **options):
-        return self.start(BUILD / "bin" / "tfprof", *arguments, **options)
+        return self.start(COMMAND, *arguments, **options)
 
     def server(self, *arguments, listen=0, **options):
         """Starts a server of tfprof, waits until it accepts calls, and sets its `address`."""

@@ -14,6 +14,7 @@ import pytest
 import tensorflow as tf
 from xprof.convert import _pywrap_profiler_plugin as xprof
 
+import cli
 import xspaces
 from tfprof import profiler, profiler_client
 
@@ -29,16 +30,6 @@ def jobs(module_processes):
     ]
     assert [peer.line() for peer in started] == ["ready"] * len(PEERS)
     return {name: f"127.0.0.1:{port}" for name, port in ports.items()}
-
-
-@pytest.fixture
-def tfprof(command):
-    def run(*arguments, status=0):
-        done = subprocess.run([command, *arguments], capture_output=True, text=True, timeout=120)
-        assert done.returncode == status, done.stderr
-        return done
-
-    return run
 
 
 def trace_of(logdir, address):
@@ -94,12 +85,12 @@ def test_xprof_sums_our_annotations_as_they_were_recorded(jobs, tmp_path):
     assert row["total_time"] == pytest.approx(sum(op.end - op.start for op in ops) / 1e6)
 
 
-def test_many_hosts_start_together_and_a_dead_one_loses_nothing(jobs, tfprof, processes, tmp_path):
+def test_many_hosts_start_together_and_a_dead_one_loses_nothing(jobs, processes, tmp_path):
     dead = f"127.0.0.1:{processes.port()}"
     before = time.time_ns()
     addresses = ",".join([dead, *jobs.values()])
     flags = ["--duration", "300ms", "--delay", "400ms", "--logdir", tmp_path, "--json"]
-    done = tfprof("capture", addresses, *flags)
+    done = cli.run("capture", addresses, *flags)
     failed, *saved = json.loads(done.stdout)["hosts"]
     assert (failed["address"], failed["path"]) == (dead, None)
     assert "connection refused" in failed["error"]
@@ -124,7 +115,7 @@ def test_levels_reach_the_job(jobs, tmp_path):
     for address in jobs.values():
         with pytest.raises(RuntimeError, match=r"^UNAVAILABLE: No trace event was collected"):
             profiler_client.trace(address, tmp_path / "muted", 50, "", 1, muted)
-    assert not list((tmp_path / "muted/plugins/profile").iterdir())
+    assert not (tmp_path / "muted").exists()
 
 
 @pytest.mark.parametrize(
@@ -142,15 +133,15 @@ def test_stock_clients_capture_from_us(jobs, stock_trace, tmp_path):
     assert xspaces.events(path, "load")[0].stats == {"file": "a,b#c=d.txt"}
 
 
-def test_monitor_reports_step_times_to_every_client(jobs, tfprof):
+def test_monitor_reports_step_times_to_every_client(jobs):
     address = jobs["annotated"]
     with ThreadPoolExecutor() as pool:
         clients = profiler_client.monitor, tf.profiler.experimental.client.monitor
         texts = list(pool.map(lambda monitor: monitor(address, 300), clients))
-    for text in [*texts, tfprof("monitor", address, "--duration", "300ms").stdout]:
+    for text in [*texts, cli.run("monitor", address, "--duration", "300ms").stdout]:
         mean, least, most = map(float, re.findall(r"([\d.]+) ms \(", text))
         assert 10 <= least <= mean <= most
-    lines = tfprof("monitor", address, "--duration=300ms", "--count=2", "--json").stdout
+    lines = cli.run("monitor", address, "--duration=300ms", "--count=2", "--json").stdout
     assert [json.loads(line)["step_min_us"] >= 10_000 for line in lines.splitlines()] == [True] * 2
 
 
@@ -179,9 +170,9 @@ def test_ctrl_c_ends_a_python_capture_early_and_keeps_the_trace(jobs, processes,
     assert_has_steps(trace_of(tmp_path / "logs", jobs["jax"]))
 
 
-def test_progress_shows_only_on_a_terminal(jobs, command, tfprof, tmp_path):
+def test_progress_shows_only_on_a_terminal(jobs, command, tmp_path):
     arguments = ["capture", jobs["annotated"], "--duration=500ms", "--logdir", tmp_path]
-    assert "recording" not in tfprof(*arguments).stderr
+    assert "recording" not in cli.run(*arguments).stderr
     reader, terminal = pty.openpty()
     subprocess.run([command, *arguments], stderr=terminal, env={"TERM": "xterm"}, check=True)
     shown = os.read(reader, 4096).decode()

@@ -1,12 +1,12 @@
 """Taps and `tfprof worker` with real TensorFlow workers. The tests share one cluster, in order."""
 
-import json
 import os
 import signal
 import subprocess
 
 import pytest
 
+import cli
 from cluster import Cluster, local, stop
 
 TASK = "/job:{}/replica:0/task:{}".format
@@ -19,16 +19,9 @@ def cluster(module_processes):
     return Cluster(module_processes, *JOBS)
 
 
-@pytest.fixture
-def tfprof(command, tmp_path):
-    def run(*arguments, status=0):
-        done = subprocess.run(
-            [command, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stderr
-        return json.loads(done.stdout) if "--json" in arguments else done.stdout + done.stderr
-
-    return run
+@pytest.fixture(autouse=True)
+def in_own_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
 
 
 def big(summary):
@@ -36,37 +29,37 @@ def big(summary):
     return edge
 
 
-def test_a_graph_job_is_unchanged_and_its_bytes_are_counted(cluster, tfprof, tmp_path):
+def test_a_graph_job_is_unchanged_and_its_bytes_are_counted(cluster, tmp_path):
     taps = cluster.start_taps("plain", tmp_path / "taps")
     result = cluster.run("train", "plain", kib=8192)
     stop(taps)
     assert result["loss"] == cluster.run("train", "direct", kib=8192)["loss"]
 
-    summary = tfprof("summary", "taps", "--json")
+    summary = cli.report("summary", "taps")
     assert (summary["kind"], summary["steps"], summary["errors"]) == ("cluster", 10, 0)
     assert (summary["warnings"], summary["lower_bounds"]) == ([], [])
     edge = big(summary)
     assert (edge["count"], edge["bytes"]) == (10, result["transfer_bytes"])
     assert (edge["source"], edge["destination"]) == (TASK("plain", 0), TASK("plain", 1))
 
-    nodes = {row["name"]: row for row in tfprof("top", "taps", "--json")["rows"]}
+    nodes = {row["name"]: row for row in cli.report("top", "taps")["rows"]}
     assert (nodes["big"]["type"], nodes["big"]["output_bytes"]) == ("Mul", 8 << 20)
     # Both tasks' nodes are in every sampled step.
-    tfprof("export", "taps", "-o", "saved.profile")
-    for step in tfprof("top", "taps", "--by", "step", "--json")["rows"]:
+    cli.run("export", "taps", "-o", "saved.profile")
+    for step in cli.report("top", "taps", "--by", "step")["rows"]:
         if step["sampled"]:
-            rows = tfprof("top", "saved.profile", "--step", step["name"], "--json")["rows"]
+            rows = cli.report("top", "saved.profile", "--step", step["name"])["rows"]
             assert {"big", "loss"} <= {row["name"] for row in rows if row["run_count"]}
     assert summary["sampled_steps"] >= 3
 
 
 @pytest.mark.parametrize("task", [0, 1])
-def test_the_slow_task_is_named(cluster, tfprof, tmp_path, task):
+def test_the_slow_task_is_named(cluster, tmp_path, task):
     job = f"slow{task}"
     taps = cluster.start_taps(job, tmp_path / "taps")
     assert "loss" in cluster.run("train", job, slow_task=task, kib=64)
     stop(taps)
-    summary = tfprof("summary", "taps", "--json")
+    summary = cli.report("summary", "taps")
     assert summary["straggler"] == TASK(job, task)
     assert "the slowest is slow/" in summary["straggler_reason"]
 
@@ -85,15 +78,15 @@ def test_all_methods_answer_alike_directly_and_through_a_tap(cluster, root, tmp_
     assert "--- PASS: TestRealWorker" in done.stdout, done.stdout + done.stderr
 
 
-def test_status_tells_up_from_down(cluster, tfprof, processes):
+def test_status_tells_up_from_down(cluster, processes):
     up, down = local(cluster.ports["direct"][1]), local(processes.port())
-    first, second = tfprof("worker", "status", f"{up},{down}", "--json", status=1)["tasks"]
+    first, second = cli.report("worker", "status", f"{up},{down}", status=1)["tasks"]
     assert (first["task"], first["devices"][0]["type"]) == (TASK("direct", 1), "CPU")
     assert first["latency_us"] > 0
     assert first["devices"][0]["memory_bytes"] > 0
     assert not second["up"]
     assert "connection refused" in second["error"]
-    assert "direct:1" in tfprof("worker", "status", up)
+    assert "direct:1" in cli.run("worker", "status", up).stdout
 
 
 GRAPH = """
@@ -108,19 +101,19 @@ node { name: "sum" op: "AddV2" input: "square" input: "v"
 """
 
 
-def test_run_profiles_a_graph_and_leaves_nothing_behind(cluster, tfprof, tmp_path):
+def test_run_profiles_a_graph_and_leaves_nothing_behind(cluster, tmp_path):
     (tmp_path / "graph.pbtxt").write_text(GRAPH)
     run = "worker", "run", cluster.ports["direct"][0], "graph.pbtxt", "--output", "sum"
-    assert '"x" is a placeholder' in tfprof(*run, status=1)
+    assert '"x" is a placeholder' in cli.run(*run, status=1).stderr
     run += "--input", "64x64"
-    assert "choose from CPU:0" in tfprof(*run, "--device", "GPU:0", status=1)
+    assert "choose from CPU:0" in cli.run(*run, "--device", "GPU:0", status=1).stderr
 
-    assert tfprof(*run, "--init", "init", "--steps", 3, "-o", "run.profile", "--json")["steps"] == 3
-    nodes = {row["name"]: row for row in tfprof("top", "run.profile", "--json")["rows"]}
+    assert cli.report(*run, "--init", "init", "--steps", 3, "-o", "run.profile")["steps"] == 3
+    nodes = {row["name"]: row for row in cli.report("top", "run.profile")["rows"]}
     assert set(nodes) == {"x", "square", "v", "sum"}
     assert (nodes["square"]["run_count"], nodes["square"]["output_bytes"]) == (1, 64 * 64 * 4)
     # The variable has gone with its session.
-    assert "name its initializer with --init" in tfprof(*run, status=1)
+    assert "name its initializer with --init" in cli.run(*run, status=1).stderr
 
 
 def test_a_tap_outlives_its_terminal(processes, tmp_path):
@@ -129,7 +122,7 @@ def test_a_tap_outlives_its_terminal(processes, tmp_path):
     assert tap.stop(signal.SIGTERM) == 0
 
 
-def test_a_restarted_tap_carries_on(cluster, tfprof, tmp_path):
+def test_a_restarted_tap_carries_on(cluster, tmp_path):
     taps = cluster.start_taps("restart", tmp_path / "before")
     assert "loss" in cluster.run("train", "restart", session="kept", steps=4)
     taps[0].stop(signal.SIGKILL)
@@ -138,13 +131,13 @@ def test_a_restarted_tap_carries_on(cluster, tfprof, tmp_path):
     assert "loss" in cluster.run_again("train", "restart", session="kept", steps=4)
     stop(taps)
 
-    assert "was killed" in " ".join(tfprof("summary", "before", "--json")["notes"])
+    assert "was killed" in " ".join(cli.report("summary", "before")["notes"])
     # This tap never saw the graph.
-    nodes = {row["name"]: row for row in tfprof("top", "after", "--json")["rows"]}
+    nodes = {row["name"]: row for row in cli.report("top", "after")["rows"]}
     assert nodes["big"]["type"] == "Mul"
 
 
-def test_an_eager_job_is_unchanged_and_a_dead_worker_fails_it_alike(cluster, tfprof, tmp_path):
+def test_an_eager_job_is_unchanged_and_a_dead_worker_fails_it_alike(cluster, tmp_path):
     taps = [tap for job in JOBS for tap in cluster.start_taps(job, tmp_path / job)]
     result = cluster.run("eager", "plain")
     assert result["loss"] == cluster.run("eager", "direct")["loss"]
@@ -158,7 +151,7 @@ def test_an_eager_job_is_unchanged_and_a_dead_worker_fails_it_alike(cluster, tfp
     )
     stop(taps)
 
-    summary = tfprof("summary", "plain", "--json")
+    summary = cli.report("summary", "plain")
     assert (summary["steps"], big(summary)["bytes"]) == (10, result["transfer_bytes"])
     workers = ",".join(map(local, cluster.ports["plain"]))
     assert any(f"tfprof capture {workers}" in warning for warning in summary["warnings"])

@@ -2,10 +2,10 @@
 
 import json
 import os
-import subprocess
 
 import pytest
 
+import cli
 from cluster import local, stop
 
 pytestmark = pytest.mark.skipif(
@@ -13,20 +13,14 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-def output_of(*arguments):
-    return json.loads(
-        subprocess.run([*arguments, "--json"], capture_output=True, check=True).stdout
-    )
-
-
-def run_job(processes, name, counts, command=None, folder=None):
-    """Returns the result of the first task. With a command, each task is behind a tap."""
+def run_job(processes, name, counts, folder=None):
+    """Returns the result of the first task. With a folder, each task is behind a tap."""
     spec = {job: [local(processes.port()) for _ in range(count)] for job, count in counts.items()}
     tasks = [{"type": job, "index": i} for job in spec for i in range(len(spec[job]))]
     configs, taps = [json.dumps({"cluster": spec, "task": task}) for task in tasks], []
-    if command:
+    if folder:
         configs = []
-        for task in output_of(command, "tap", "place", json.dumps(spec), "-o", folder)["tasks"]:
+        for task in cli.report("tap", "place", json.dumps(spec), "-o", folder)["tasks"]:
             # The tap takes a reserved port in place of the one that was worked out.
             planned = task["command"][3]
             taps.append((planned, processes.server("tap", *task["command"][4:])))
@@ -40,20 +34,20 @@ def run_job(processes, name, counts, command=None, folder=None):
     return result
 
 
-def test_multi_worker_mirrored_strategy(processes, command, tmp_path):
-    result = run_job(processes, "collective", {"worker": 2}, command, tmp_path)
+def test_multi_worker_mirrored_strategy(processes, tmp_path):
+    result = run_job(processes, "collective", {"worker": 2}, tmp_path)
     assert result["loss"] == run_job(processes, "collective", {"worker": 2})["loss"]
-    summary = output_of(command, "summary", tmp_path)
+    summary = cli.report("summary", tmp_path)
     barrier_bytes = 8
     assert summary["transfer_bytes"] == result["transfer_bytes"] + barrier_bytes
     assert (summary["steps"], summary["straggler"]) == (10, "/job:worker/replica:0/task:1")
 
 
-def test_parameter_server_strategy(processes, command, tmp_path):
+def test_parameter_server_strategy(processes, tmp_path):
     counts = {"chief": 1, "ps": 1, "worker": 1}
-    result = run_job(processes, "parameters", counts, command, tmp_path)
+    result = run_job(processes, "parameters", counts, tmp_path)
     assert result["loss"] == run_job(processes, "parameters", counts)["loss"]
-    pairs = output_of(command, "summary", tmp_path)["pairs"]
+    pairs = cli.report("summary", tmp_path)["pairs"]
     moved = {(pair["source"], pair["destination"]): pair["bytes"] for pair in pairs}
     ps, worker = "/job:ps/replica:0/task:0", "/job:worker/replica:0/task:0"
     assert moved[ps, worker] == moved[worker, ps] == result["transfer_bytes"]

@@ -26,7 +26,7 @@ def test_every_family_is_listed():
 
 
 @pytest.mark.parametrize("name", MODELS.split())
-def test_application(command, tmp_path, name):
+def test_application(tmp_path, name):
     keras.backend.clear_session()
     # This family alone leaves its input's size open.
     settings = {"input_shape": (224, 224, 3)} if name.startswith("MobileNetV3") else {}
@@ -34,9 +34,9 @@ def test_application(command, tmp_path, name):
     model.export(str(tmp_path), verbose=False)
     shutil.rmtree(tmp_path / "variables")  # Counting needs no weights.
 
-    counted = counts.check(command, tmp_path, runs.SavedModel(tmp_path).run(1))
+    counted = counts.check(tmp_path, runs.SavedModel(tmp_path).run(1))
     assert counted["parameters"] == model.count_params()
-    layers = counts.layers(command, tmp_path)
+    layers = counts.layers(tmp_path)
     for layer in model.layers:
         if layer.weights and not isinstance(layer, keras.Model):
             assert layers[layer.name] == ([1, *layer.output.shape[1:]], layer.count_params())

@@ -38,12 +38,12 @@ def save(folder, module, **signatures):
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_functions(command, tmp_path, name):
+def test_functions(tmp_path, name):
     model = save(tmp_path, tf.Module(), serving_default=FUNCTIONS[name])
-    counts.check(command, tmp_path, model.run(BATCH), "--batch", BATCH)
+    counts.check(tmp_path, model.run(BATCH), "--batch", BATCH)
 
 
-def test_a_training_step_has_its_backward_pass_apart(command, tmp_path):
+def test_a_training_step_has_its_backward_pass_apart(tmp_path):
     module = tf.Module()
     module.filter, module.cell = tf.Variable(tf.ones([3, 3, 4, 4])), tf.Variable(tf.ones([4, 4]))
     module.momentum = tf.Variable(tf.zeros([4, 4]), trainable=False)
@@ -67,8 +67,8 @@ def test_a_training_step_has_its_backward_pass_apart(command, tmp_path):
 
     model = save(tmp_path, module, loss=loss, train=train)
     flags = ["--signature", "train", "--batch", BATCH]
-    both = counts.check(command, tmp_path, model.run(BATCH, "train"), *flags, "--backward")
-    forward = counts.summary(command, tmp_path, *flags)
+    both = counts.check(tmp_path, model.run(BATCH, "train"), *flags, "--backward")
+    forward = counts.summary(tmp_path, *flags)
     assert forward["macs"] == both["macs"] == model.run(BATCH, "loss").macs
     assert forward["parameters"] == both["parameters"] == 3 * 3 * 4 * 4 + 4 * 4
 

@@ -35,10 +35,10 @@ def export(model, folder, traces=False):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("axes", [1, 2, 3])
 @pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
-def test_random_models(command, tmp_path, library, axes, seed):
+def test_random_models(tmp_path, library, axes, seed):
     model, batch = random_model(library, seed, axes), 2 + seed % 3
     run = runs.SavedModel(export(model, tmp_path)).run(batch)
-    counted = counts.check(command, tmp_path, run, "--batch", batch)
+    counted = counts.check(tmp_path, run, "--batch", batch)
     assert counted["parameters"] == model.count_params()
     assert counted["trainable_parameters"] == sum(
         prod(weight.shape) for weight in model.trainable_weights
@@ -58,7 +58,7 @@ def small_model(library):
 
 
 @pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
-def test_layers_have_their_own_names_shapes_and_weights(command, tmp_path, library):
+def test_layers_have_their_own_names_shapes_and_weights(tmp_path, library):
     model = small_model(library)
     model.compile("adam", "mse", metrics=["mae"])
     model.optimizer.build(model.trainable_variables)
@@ -74,12 +74,12 @@ def test_layers_have_their_own_names_shapes_and_weights(command, tmp_path, libra
         "flatten": ([1, 16], 0),
         "dense_1": ([1, 2], 34),
     }
-    assert counts.layers(command, export(model, tmp_path, traces=True)) == expected
+    assert counts.layers(export(model, tmp_path, traces=True)) == expected
     checkpoint = tf.train.Checkpoint(model=model).save(str(tmp_path / "ckpt"))
-    assert counts.summary(command, checkpoint)["parameters"] == model.count_params()
+    assert counts.summary(checkpoint)["parameters"] == model.count_params()
 
 
-def test_a_frozen_model_keeps_its_counts(command, tmp_path):
+def test_a_frozen_model_keeps_its_counts(tmp_path):
     model = small_model(keras)
     function = tf.function(lambda x: model(x) + tf.constant([1.0, 2.0]))
     concrete = function.get_concrete_function(tf.TensorSpec([None, 5], tf.int32))
@@ -87,23 +87,23 @@ def test_a_frozen_model_keeps_its_counts(command, tmp_path):
     graph_def = frozen.graph.as_graph_def()
     (tmp_path / "frozen.pb").write_bytes(graph_def.SerializeToString())
     run = runs.run_in_session(graph_def, frozen.outputs[0].name, 3)
-    counted = counts.check(command, tmp_path / "frozen.pb", run, "--batch", 3)
+    counted = counts.check(tmp_path / "frozen.pb", run, "--batch", 3)
     assert counted["parameters"] == model.count_params()
 
 
 @pytest.mark.parametrize("library", [keras, tf_keras], ids=["keras", "tf_keras"])
-def test_state_is_no_weight(command, tmp_path, library):
+def test_state_is_no_weight(tmp_path, library):
     layers = library.layers
     x = start = library.Input((4, 3), batch_size=2)
     x = layers.LSTM(5, stateful=True)(layers.Normalization()(x))
     x = layers.BatchNormalization()(layers.Dropout(0.5)(x, training=True), training=True)
     model = library.Model(start, x)
     run = runs.SavedModel(export(model, tmp_path, traces=True)).run(2)
-    assert counts.check(command, tmp_path, run, "--batch", 2)["parameters"] == model.count_params()
+    assert counts.check(tmp_path, run, "--batch", 2)["parameters"] == model.count_params()
 
 
 @pytest.mark.parametrize("nested", [False, True])
-def test_a_model_saved_as_a_plain_object(command, tmp_path, nested):
+def test_a_model_saved_as_a_plain_object(tmp_path, nested):
     layers = keras.layers
     model = keras.Sequential(
         [keras.Input((3,)), layers.Normalization(), layers.Dropout(0.1), layers.Dense(4)]
@@ -114,33 +114,33 @@ def test_a_model_saved_as_a_plain_object(command, tmp_path, nested):
         tf.function(model, input_signature=[tf.TensorSpec([None, 3])]),
     )
     tf.saved_model.save(holder if nested else model, tmp_path, holder.serve if nested else None)
-    assert counts.summary(command, tmp_path)["parameters"] == model.count_params()
+    assert counts.summary(tmp_path)["parameters"] == model.count_params()
 
 
-def test_a_length_that_the_model_leaves_open(command, tmp_path):
+def test_a_length_that_the_model_leaves_open(tmp_path):
     x = start = keras.Input((None, 4), name="x")
     x = keras.layers.GRU(5, return_sequences=True)(keras.layers.Conv1D(6, 3, dilation_rate=2)(x))
     model = keras.Model(start, keras.layers.MultiHeadAttention(2, 3)(x, x, use_causal_mask=True))
     run = runs.SavedModel(export(model, tmp_path)).run(2, feeds={"x": np.ones((2, 301, 4))})
-    counts.check(command, tmp_path, run, "--input", "x=2x301x4")
-    assert counts.summary(command, tmp_path)["uncounted"]
+    counts.check(tmp_path, run, "--input", "x=2x301x4")
+    assert counts.summary(tmp_path)["uncounted"]
 
 
 @pytest.mark.parametrize("mode", ["int", "count"])
-def test_text_becomes_tensors_of_a_known_shape(command, tmp_path, mode):
+def test_text_becomes_tensors_of_a_known_shape(tmp_path, mode):
     length = 3 if mode == "int" else None
     words = keras.layers.TextVectorization(
         vocabulary=["one", "two"], output_mode=mode, output_sequence_length=length, ngrams=2
     )
     model = keras.Sequential([keras.Input((1,), dtype="string"), words, keras.layers.Dense(4)])
-    counted = counts.summary(command, export(model, tmp_path), "--batch", 5)
+    counted = counts.summary(export(model, tmp_path), "--batch", 5)
     assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (16, 5 * 3 * 4, [])
 
 
-def test_a_quantized_model(command, tmp_path):
+def test_a_quantized_model(tmp_path):
     model = keras.Sequential(
         [keras.Input((5,), dtype="int32"), keras.layers.Embedding(9, 4), keras.layers.Dense(6)]
     )
     model.quantize("int8")
     run = runs.SavedModel(export(model, tmp_path)).run(2)
-    assert counts.check(command, tmp_path, run, "--batch", 2)["parameters"] == model.count_params()
+    assert counts.check(tmp_path, run, "--batch", 2)["parameters"] == model.count_params()

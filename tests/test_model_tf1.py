@@ -24,21 +24,21 @@ def graph():
         v1.enable_control_flow_v2()
 
 
-def check(command, path, graph_def, outputs, *flags):
+def check(path, graph_def, outputs, *flags):
     run = runs.run_in_session(
         graph_def, [output.name for output in tf.nest.flatten(outputs)], BATCH
     )
-    return counts.check(command, path, run, "--batch", BATCH, *flags)
+    return counts.check(path, run, "--batch", BATCH, *flags)
 
 
 # A Case has only the TF2 form.
 @pytest.mark.parametrize("name", [name for name in functions.CONTROL_FLOW if name != "cases"])
-def test_control_flow(command, tmp_path, name):
+def test_control_flow(tmp_path, name):
     with graph() as made:
         results = functions.CONTROL_FLOW[name](v1.placeholder(tf.float32, functions.SHAPE))
         outputs = [tf.nn.relu(result) for result in tf.nest.flatten(results)]
     path = tf.io.write_graph(made, str(tmp_path), "graph.pb", as_text=False)
-    check(command, path, made.as_graph_def(), outputs)
+    check(path, made.as_graph_def(), outputs)
 
 
 def recurrent(x):
@@ -66,7 +66,7 @@ def convolutional(x):
 
 @pytest.mark.parametrize("resources", [False, True])
 @pytest.mark.parametrize("body", [recurrent, convolutional])
-def test_training_graphs(command, tmp_path, body, resources):
+def test_training_graphs(tmp_path, body, resources):
     with graph() as made, v1.variable_scope("", use_resource=resources):
         features = body(v1.placeholder(tf.float32, functions.SHAPE, "x"))
         logits = features @ v1.get_variable("head", [features.shape[1], 3])
@@ -81,26 +81,26 @@ def test_training_graphs(command, tmp_path, body, resources):
         saver.export_meta_graph(str(tmp_path / "meta.pbtxt"), as_text=True)
     text = tf.io.write_graph(made, str(tmp_path), "graph.pbtxt")
     for path in (f"{prefix}.meta", tmp_path / "meta.pbtxt", text):
-        assert check(command, path, made.as_graph_def(), logits)["parameters"] == parameters
-    check(command, f"{prefix}.meta", made.as_graph_def(), train, "--backward")
+        assert check(path, made.as_graph_def(), logits)["parameters"] == parameters
+    check(f"{prefix}.meta", made.as_graph_def(), train, "--backward")
     for path in (prefix, f"{prefix}.index", tmp_path):
-        assert counts.summary(command, path)["parameters"] == parameters
+        assert counts.summary(path)["parameters"] == parameters
 
 
-def test_a_training_graph_with_a_loop_in_the_tf2_form(command, tmp_path):
+def test_a_training_graph_with_a_loop_in_the_tf2_form(tmp_path):
     with tf.Graph().as_default() as made:
         x, kernel = v1.placeholder(tf.float32, [None, 4]), v1.get_variable("kernel", [4, 4])
         y = tf.while_loop(lambda i, _: i < 5, lambda i, h: (i + 1, tf.tanh(h @ kernel)), [0, x])[1]
         loss = tf.reduce_mean(tf.square(y - v1.placeholder(tf.float32, [None, 4])))
         v1.train.MomentumOptimizer(0.1, 0.9).minimize(loss)
     path = tf.io.write_graph(made, str(tmp_path), "graph.pbtxt")
-    counted = counts.summary(command, path, "--backward")
+    counted = counts.summary(path, "--backward")
     assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (16, 5 * 16, [])
     assert counted["backward_macs"] == 2 * 5 * 16
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_a_saved_model_that_parses_examples(command, tmp_path, as_text):
+def test_a_saved_model_that_parses_examples(tmp_path, as_text):
     with graph(), v1.Session() as session:
         examples = v1.placeholder(tf.string, [None])
         features = tf.io.parse_example(examples, {"x": tf.io.FixedLenFeature([2, 6], tf.float32)})
@@ -112,13 +112,13 @@ def test_a_saved_model_that_parses_examples(command, tmp_path, as_text):
         builder = v1.saved_model.Builder(str(tmp_path / "saved"))
         builder.add_meta_graph_and_variables(session, ["serve"], {"predict": signature})
         builder.save(as_text)
-    counted = counts.summary(command, tmp_path / "saved", "--batch", BATCH)
+    counted = counts.summary(tmp_path / "saved", "--batch", BATCH)
     assert (counted["parameters"], counted["macs"], counted["uncounted"]) == (
         24,
         BATCH * 2 * 24,
         [],
     )
-    assert counts.summary(command, tmp_path / "saved/variables")["parameters"] == 24
+    assert counts.summary(tmp_path / "saved/variables")["parameters"] == 24
 
 
 def quantized(tensor):
@@ -172,11 +172,11 @@ def block_gru(x):
         (block_gru, (4 + 5) * 3 * 5),
     ],
 )
-def test_fused_and_quantized_ops(command, tmp_path, fused, macs):
+def test_fused_and_quantized_ops(tmp_path, fused, macs):
     with graph() as made:
         output = fused(v1.placeholder(tf.float32, functions.SHAPE))
     path = tf.io.write_graph(made, str(tmp_path), "graph.pb", as_text=False)
-    counted = counts.summary(command, path, "--batch", BATCH)
+    counted = counts.summary(path, "--batch", BATCH)
     assert (counted["macs"], counted["uncounted"]) == (BATCH * macs, [])
     run = runs.run_in_session(made.as_graph_def(), output.name, BATCH)
-    counts.check_shapes(counts.nodes(command, path, "--batch", BATCH), run)
+    counts.check_shapes(counts.nodes(path, "--batch", BATCH), run)

@@ -1,13 +1,12 @@
 """The page of `tfprof report`, in a real browser."""
 
-import json
 import os
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 import browser
+import cli
 from browser import node, perceptron, source
 
 # The MACs are 100*200, 200*300, 300*10 and 10*5.
@@ -24,7 +23,7 @@ def chromium():
 
 
 @pytest.fixture
-def show(chromium, command, tmp_path):
+def show(chromium, tmp_path):
     """Opens the report of a graph's text or of a file. It must log nothing and fetch nothing."""
     pages, noise = [], []
 
@@ -35,9 +34,9 @@ def show(chromium, command, tmp_path):
 
     def open_page(graph, baseline=None, name="model.pbtxt", **options):
         report = tmp_path / "report.html"
-        arguments = [command, "report", on_disk(graph, name), "-o", report]
+        arguments = ["report", on_disk(graph, name), "-o", report]
         arguments += ["--baseline", on_disk(baseline, "old.pbtxt")] if baseline else []
-        subprocess.run(arguments, cwd=tmp_path, check=True)
+        cli.run(*arguments, cwd=tmp_path)
         page = chromium.new_page(offline=True, **options)
         pages.append(page)
         page.on("console", lambda message: noise.append(message.text))
@@ -109,12 +108,11 @@ def test_search_and_groupings(show):
     assert (column(page, "Op")[0], column(page, "MACs")[0]) == ("MatMul", "83.0K")
 
 
-def test_table_equals_the_command(show, command, tmp_path):
+def test_table_equals_the_command(show, tmp_path):
     # 288 floats are 1.125 KiB, and 1,125 is 1.125K: ties, which must round the same way.
     widths = [288, 1, 1125, 1, 999, 1000, 9995, 99_950, 255, 262_143, 3_000_000, 77_777_777]
     page = show(perceptron(1, {f"layer_{i}": width for i, width in enumerate(widths)}))
-    top = [command, "top", "model.pbtxt", "--limit", "0"]
-    printed = subprocess.check_output(top, cwd=tmp_path, text=True).splitlines()
+    printed = cli.run("top", "model.pbtxt", "--limit", 0, cwd=tmp_path).stdout.splitlines()
     names = column(page, "Layer")
     assert len(names) == len(widths) + 1
     for label in "Parameters", "MACs", "FLOPs", "Activations":
@@ -182,10 +180,10 @@ def test_memory_chart(show):
     expect(tooltip.locator("strong")).to_have_text("head/logits/MatMul")
 
 
-def test_profile(show, command, root):
+def test_profile(show, root):
     profile = root / "docs/examples/training.profile"
     page = show(profile)
-    top = json.loads(subprocess.check_output([command, "top", profile, "--json"]))["rows"]
+    top = cli.report("top", profile)["rows"]
     assert column(page, "Node")[0] == top[0]["name"]
     expect(page.locator("#map [aria-pressed=true]").first).to_have_text("Time")
     page.locator("[data-view=series] canvas").press("Home")

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 from xprof.convert import raw_to_tool_data
 
+import cli
 import device_traces
 import tfprof
 import xspaces
@@ -122,23 +123,23 @@ def test_estimated_flops_are_those_of_xlas_own_cost_analysis(traces):
     assert tfprof.open(traces["jax_unmarked"]).flops == STEPS * cost["flops"]
 
 
-def test_a_starved_job_is_input_bound_and_breaks_its_budget(traces, command):
+def test_a_starved_job_is_input_bound_and_breaks_its_budget(traces):
     opened = tfprof.open(traces["tf_starved"])
     assert opened.input_bound == "highly"
     assert opened.step_input_us > 0.5e6 * INPUT_SECONDS
     assert any("wait for input" in sentence for sentence in opened.advice)
     for before, status in (traces["gpu"], 3), (traces["tf_starved"], 0):
-        words = [command, "diff", before, traces["tf_starved"], "--budget", "step_median_us=5%"]
-        assert subprocess.run(words, capture_output=True).returncode == status
+        budget = "--budget", "step_median_us=5%"
+        cli.run("diff", before, traces["tf_starved"], *budget, status=status)
 
 
-def test_views_and_the_shell_show_self_times(traces, command):
+def test_views_and_the_shell_show_self_times(traces):
     ops = tfprof.open(traces["tf"]).top()
     micros = sum(row["self_us"] for row in ops if row["name"].startswith("dense_0/"))
     scopes = by_name(tfprof.open(traces["tf"]).scope())
     assert scopes["dense_0"]["total_exec_micros"] == pytest.approx(micros, abs=3)
     lines = "op --plain\ntop --by step --steps 2:3\n"
-    shown = subprocess.check_output([command, "shell", traces["tf"]], input=lines, text=True)
+    shown = cli.run("shell", traces["tf"], input=lines).stdout
     assert "MatMul" in shown
     assert "train 3" in shown
     assert "train 4" not in shown

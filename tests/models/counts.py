@@ -1,7 +1,6 @@
 """Asks the command about a model, and holds the answer to a real run."""
 
-import json
-import subprocess
+import cli
 
 # Outputs whose size is the kernel's own affair.
 SCRATCH = {
@@ -16,23 +15,17 @@ SCRATCH = {
 }
 
 
-def report(command, *arguments):
-    done = subprocess.run([command, *map(str, arguments), "--json"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+def summary(path, *flags):
+    return cli.report("summary", path, *flags)
 
 
-def summary(command, path, *flags):
-    return report(command, "summary", path, *flags)
-
-
-def layers(command, path):
-    rows = report(command, "top", path, "--by", "layer", "--limit", 0)["rows"]
+def layers(path):
+    rows = cli.report("top", path, "--by", "layer", "--limit", 0)["rows"]
     return {row["name"]: (row["output_shape"], row["parameters"]) for row in rows}
 
 
-def nodes(command, path, *flags):
-    rows = report(command, "top", path, "--by", "node", "--limit", 0, *flags)["rows"]
+def nodes(path, *flags):
+    rows = cli.report("top", path, "--by", "node", "--limit", 0, *flags)["rows"]
     return [(row["name"], row["type"], [out["shape"] for out in row["outputs"]]) for row in rows]
 
 
@@ -49,10 +42,10 @@ def check_shapes(rows, run):
     assert compared >= len(rows) // 3
 
 
-def check(command, path, run, *flags):
+def check(path, run, *flags):
     """Returns the summary, once the shapes and the MACs agree with the run."""
-    counted = summary(command, path, *flags)
+    counted = summary(path, *flags)
     assert counted["uncounted"] == counted["lower_bounds"] == [], counted
-    check_shapes(nodes(command, path, *flags), run)
+    check_shapes(nodes(path, *flags), run)
     assert counted["macs"] + counted.get("backward_macs", 0) == run.macs, (counted, run.macs)
     return counted
