@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"tfprof/core/internal/analysis/breakdown"
@@ -155,6 +156,34 @@ func TestAStepsBytesAreALowerBoundWhereCallsAreMissing(t *testing.T) {
 		totals := described.stepTotals()
 		if got := totals[len(totals)-1]; got.Key != "step_bytes" || got.Certainty != want {
 			t.Errorf("with %+v got %+v", losses, got)
+		}
+	}
+}
+
+func TestATaskOfARingIsNotBlamedForAWaitThatNoTapSaw(t *testing.T) {
+	// Task 2 is late. Task 0 passes its piece on at once, and so does task 1.
+	tapOf := func(from int) *job.Tap {
+		tap := &job.Tap{Task: task(from)}
+		edge := &job.Edge{Source: task(from), Destination: task((from + 1) % 3), Kind: job.Collective}
+		asked, ready := []int64{0, 80_500, 0}[from], []int64{80_200, 80_500, 80_000}[from]
+		for step := range int64(10) {
+			start := 100_000 * (step + 1)
+			tap.Transfers = append(tap.Transfers, job.Transfer{
+				Span: job.Span{Start: start + asked, End: start + ready + 100}, Ready: start + ready,
+				Edge: edge, Instance: job.Instance{Group: 1, Key: int32(step)}, Bytes: 1 << 20,
+			})
+		}
+		return tap
+	}
+	for want, taps := range map[string][]*job.Tap{
+		"none stands out among":        {tapOf(1)},
+		"w:2, which alone":             {tapOf(0), tapOf(1), tapOf(2)},
+		"unknown, since w:0 may only":  {tapOf(0)},
+		"unknown, since w:0 may only ": {tapOf(0), tapOf(1)},
+	} {
+		described, err := Join(taps).Describe("job", -1)
+		if err != nil || !strings.HasPrefix(described.verdict.headline(), want) {
+			t.Errorf("%d taps give %q and %v, want %q", len(taps), described.verdict.headline(), err, want)
 		}
 	}
 }

@@ -34,6 +34,9 @@ type verdict struct {
 	// unseenTask is one whose own work in a step no tap saw, or "".
 	unseenTask string
 	straggler  string
+	// suspect would be the straggler, but may only be waiting for a task without a tap.
+	suspect   string
+	lacksTaps bool
 }
 
 func judge(steps []*step, known *roles) *verdict {
@@ -53,10 +56,15 @@ func judge(steps []*step, known *roles) *verdict {
 	v.times, v.gapMicros = tracestats.SpreadOf(times), int64(tracestats.SpreadOf(gaps).Median)
 	v.divide(int64(len(steps)))
 	v.weighOps()
+	v.lacksTaps = len(known.untapped) > 0
 	leader := v.leader()
 	// A wait that no tap saw looks like work, so then the task's ops must bear its hold out.
 	mayOnlyWait := known.readsUntapped[leader] && 2*v.opMicros[leader] < v.alone[leader]
-	if len(known.tasks) > 1 && !mayOnlyWait && v.standsOut(leader) {
+	switch {
+	case len(known.tasks) < 2 || !v.standsOut(leader):
+	case mayOnlyWait:
+		v.suspect = leader
+	default:
 		v.straggler = leader
 	}
 	return v
@@ -164,8 +172,12 @@ func (v *verdict) headline() string {
 		return "unknown, since no step repeats"
 	case v.straggler != "":
 		return fmt.Sprintf("%s, which alone holds up %s of a step", job.ShortName(v.straggler), v.percent(most))
+	case v.suspect != "":
+		return fmt.Sprintf("unknown, since %s may only be waiting for a task without a tap", job.ShortName(v.suspect))
 	case v.network > most && v.network >= v.rest+v.together:
 		return fmt.Sprintf("none; %s of a step goes to moving tensors", v.percent(v.network))
+	case v.lacksTaps:
+		return "none stands out among the tasks that have a tap"
 	}
 	return "none stands out"
 }

@@ -19,7 +19,7 @@ type roles struct {
 	tasks, untapped []string
 	// clients only start steps and fetch their results. They need no tap.
 	clients []string
-	// readsUntapped marks the tasks whose graphs receive from an untapped one. No tap sees those waits.
+	// readsUntapped marks the tasks that receive from an untapped one. No tap sees those waits.
 	readsUntapped map[string]bool
 }
 
@@ -58,6 +58,7 @@ func rolesOf(taps []*job.Tap) (r roles) {
 	}
 	delete(tapped, "")
 	r.findUntappedSenders(taps, tapped)
+	r.findBrokenRings(taps)
 	r.tasks = slices.AppendSeq(slices.Clone(r.untapped), maps.Keys(tapped))
 	slices.SortFunc(r.tasks, compareTasks)
 	return r
@@ -84,6 +85,26 @@ func (r *roles) findUntappedSenders(taps []*job.Tap, tapped map[string]bool) {
 	}
 	slices.SortFunc(r.untapped, compareTasks)
 	r.untapped = slices.Compact(r.untapped)
+}
+
+// findBrokenRings is for jobs without graphs. A collective brings each task about as much as
+// it sends, so one that is seen to get far less gets the rest from an untapped task.
+func (r *roles) findBrokenRings(taps []*job.Tap) {
+	if len(r.untapped) == 0 {
+		return
+	}
+	sent, received := map[string]float64{}, map[string]float64{}
+	for _, tap := range taps {
+		for i := range tap.Transfers {
+			if transfer := &tap.Transfers[i]; transfer.Edge.Kind == job.Collective {
+				sent[transfer.Edge.Source] += float64(transfer.Bytes)
+				received[transfer.Edge.Destination] += float64(transfer.Bytes)
+			}
+		}
+	}
+	for task, bytes := range sent {
+		r.readsUntapped[task] = r.readsUntapped[task] || 2*received[task] < bytes
+	}
 }
 
 // taskOf names a tap's task by its folder where no call has named it.
