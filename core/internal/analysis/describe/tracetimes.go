@@ -82,6 +82,8 @@ func opsTable(ops []tracestats.Op, columns []breakdown.Column) *breakdown.Table 
 		op, row := &ops[i], &table.Rows[i]
 		if row.Name, row.Cells[0] = names.take(op.Name), op.Type; op.Type == trace.DatasetType {
 			row.Stack = strings.SplitN(row.Name, "::", breakdown.MaxPathParts)
+		} else if first, _, joined := strings.Cut(op.Name, ";"); joined {
+			row.Stack = strings.SplitN(first, "/", breakdown.MaxPathParts)
 		}
 		flops, bytes := costValues(op.Cost)
 		copy(row.Values, []breakdown.Value{breakdown.Exactly(op.Occurrences), breakdown.Exactly(op.TotalPicos), breakdown.Exactly(op.SelfPicos), flops, bytes})

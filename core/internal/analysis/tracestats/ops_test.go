@@ -11,6 +11,7 @@ import (
 
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/load/xspace"
+	"tfprof/core/internal/model"
 	"tfprof/core/internal/trace"
 	"tfprof/core/internal/trace/tracetest"
 )
@@ -135,4 +136,14 @@ func TestOwnersAddUpToThePeak(t *testing.T) {
 	}
 	expect(t, pool.Owners(), func(owner tracestats.Owner) string { return fmt.Sprint(owner.Op, " ", owner.Buffers, owner.Bytes) },
 		"b 2 60", "(allocated before the trace) 0 100", "(reserved for programs) 0 7")
+}
+
+func TestOpsThatXLAMergedFoldIntoTheFirstWithAllTheirFLOPs(t *testing.T) {
+	op := func(name string, flops int64) tracestats.Op {
+		return tracestats.Op{OpName: trace.OpName{Name: name}, Times: tracestats.Times{Occurrences: 2}, Cost: trace.Cost{FLOPs: flops}}
+	}
+	profile := tracestats.Fold(map[tracestats.Side][]tracestats.Op{tracestats.Host: {op("f/mul", 100), op("f/mul;f/g/add", 40)}}, 0)
+	if got := profile.NodeFigures(0)[0][model.FloatOps]; len(profile.Nodes) != 1 || profile.Nodes[0].Name != "f/mul" || got != 140 {
+		t.Errorf("got %d FLOPs in %v", got, profile.Nodes)
+	}
 }

@@ -13,14 +13,15 @@ func Path(op trace.OpName) []string {
 	if op.Type == trace.DatasetType {
 		return strings.Split(op.Name, "::")
 	}
-	return strings.Split(op.Name, "/")
+	first, _, _ := strings.Cut(op.Name, ";") // XLA joins the names of ops that it merges.
+	return strings.Split(first, "/")
 }
 
 // Fold turns ops into a profile of one step, with their self times, for TensorFlow's views.
 func Fold(ops map[Side][]Op, step int64) *model.Profile {
 	profile := model.New()
 	profile.AddStep(step)
-	execs := map[model.NodeID]*model.Exec{}
+	execs, flops := map[model.NodeID]*model.Exec{}, map[model.NodeID]int64{}
 	for _, side := range []Side{Host, Device} {
 		defs := make([]model.NodeDef, len(ops[side]))
 		for i, op := range ops[side] {
@@ -38,9 +39,8 @@ func Fold(ops map[Side][]Op, step int64) *model.Profile {
 			profile.AddRuns(exec, max(op.Occurrences-exec.Runs, 0))
 			micros := model.Sum(op.SelfPicos, units.PicosPerMicro/2) / units.PicosPerMicro
 			profile.AddSpan(exec, model.Span{StartMicros: 1, Micros: micros, Device: label, OnAccelerator: side == Device})
-			if op.Cost.FLOPs > 0 { // A node's count is that of one run.
-				profile.Nodes[id].FloatOps = op.Cost.FLOPs / max(exec.Runs, 1)
-			}
+			flops[id] = model.Sum(flops[id], op.Cost.FLOPs)
+			profile.Nodes[id].FloatOps = flops[id] / max(exec.Runs, 1) // A node's count is that of one run.
 		}
 	}
 	return profile
