@@ -154,6 +154,8 @@ type Detail struct {
 	// Group is the step of an event in a file that was grouped before it was saved.
 	Group    int64
 	StepName Text
+	// Tracings is how often a tf.function had been traced by the end of this call, or zero if not known.
+	Tracings int32
 	// RootLevel is above zero for an event that marks a step.
 	RootLevel          int32
 	FirstArg, ArgCount int32

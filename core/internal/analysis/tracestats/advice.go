@@ -79,18 +79,43 @@ func (a *Analysis) inputRemedy() string {
 
 func (a *Analysis) retracingAdvice() string {
 	for _, plane := range a.Trace.Planes() {
-		traces := newTallier(plane, retraces)
-		for i := range plane.Lines {
-			traces.addLine(&plane.Lines[i])
-		}
-		for id, sums := range traces.kinds {
-			if sums.Occurrences > 1 {
+		for _, function := range tracedFunctions(plane) {
+			if function.again {
 				return fmt.Sprintf("The function %s was traced again %s, in calls that took %s. Pass it tensors of fixed shapes instead of Python values.",
-					plane.Kinds[id].Name, units.Plural(sums.Occurrences, "time"), duration(float64(sums.TotalPicos)))
+					function.name, units.Plural(function.Occurrences, "time"), duration(float64(function.TotalPicos)))
 			}
 		}
 	}
 	return ""
+}
+
+// A tracedFunction sums the calls that had to trace a tf.function.
+type tracedFunction struct {
+	name string
+	Times
+	tracings int32
+	// again is false for namesakes that were each traced once, as Keras's functions for training and testing are.
+	again bool
+}
+
+func tracedFunctions(plane *trace.Plane) []tracedFunction {
+	if !slices.ContainsFunc(plane.Kinds, func(kind trace.Kind) bool { return retraces(&kind) }) {
+		return nil
+	}
+	var functions index[string, tracedFunction]
+	for i := range plane.Lines {
+		line := &plane.Lines[i]
+		for _, event := range line.Events {
+			if kind := &plane.Kinds[event.Kind]; retraces(kind) {
+				function, isNew := functions.row(kind.Name)
+				tracings := line.Details[event.Detail].Tracings
+				function.again = function.again || !isNew && (tracings == 0 || tracings > function.tracings)
+				function.name, function.tracings = kind.Name, tracings
+				function.add(Times{Occurrences: 1, TotalPicos: event.Picos})
+			}
+		}
+	}
+	return functions.rows
 }
 
 func (a *Analysis) stragglerAdvice() string {
@@ -223,9 +248,13 @@ func (s *Steps) Remark() string {
 // Warning says when the steps miss so much of the work that their times cannot be trusted.
 func (s *Steps) Warning() string {
 	const most = 0.8 // Two steps that the capture's edges cut, beside one whole, leave out less.
-	if s.WorkOutside < most || s.Origin == Inferred {
+	if s.WorkOutside < most {
 		return ""
 	}
-	return percent(s.WorkOutside) + " of the time in which ops ran lies outside the steps. Where a marker does not wait for its result, " +
+	outside := percent(s.WorkOutside) + " of the time in which ops ran lies outside the steps"
+	if s.Origin == Inferred {
+		return outside + ", so " + s.Basis + " may be no step, or may only dispatch one; mark the steps, and wait in each for its result."
+	}
+	return outside + ". Where a marker does not wait for its result, " +
 		"a step's time is that of dispatch alone; call block_until_ready or numpy() inside it."
 }

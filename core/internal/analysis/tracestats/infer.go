@@ -66,6 +66,10 @@ func inferSteps(host *trace.Host) (steps []Step, basis string) {
 	if best.runs == nil {
 		return nil, ""
 	}
+	basis = best.name
+	if work := workBehind(host, &best); work != nil {
+		best.runs, basis = work, "the XLA program of "+best.name
+	}
 	periods := make([]int64, len(best.runs)-1)
 	for i := range periods {
 		periods[i] = best.runs[i+1].Start - best.runs[i].Start
@@ -79,7 +83,55 @@ func inferSteps(host *trace.Host) (steps []Step, basis string) {
 	for i, run := range best.runs {
 		steps[i] = Step{Name: best.name, Number: unnumbered, Span: run, Host: host}
 	}
-	return inOrder(steps), best.name
+	return inOrder(steps), basis
+}
+
+// workBehind is for calls that only queue their work, as JAX's do. It returns the runs of the first
+// XLA op that ran once for each call, or nil unless several of those came after the last call.
+func workBehind(host *trace.Host, calls *loop) (runs []trace.Span) {
+	if calls.sign != callSign {
+		return nil
+	}
+	type opRuns struct {
+		kind  *trace.Kind
+		count int
+		start int64
+	}
+	var ops index[*trace.Kind, opRuns]
+	eachHLORun(host, func(kind *trace.Kind, run trace.Span) {
+		op, isNew := ops.row(kind)
+		if op.kind, op.count = kind, op.count+1; isNew || run.Start < op.start {
+			op.start = run.Start
+		}
+	})
+	once := slices.DeleteFunc(ops.rows, func(op opRuns) bool { return op.count != len(calls.runs) })
+	if len(once) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(once, func(a, b opRuns) int { return cmp.Compare(a.start, b.start) })
+	eachHLORun(host, func(kind *trace.Kind, run trace.Span) {
+		if kind == first.kind {
+			runs = append(runs, run)
+		}
+	})
+	slices.SortFunc(runs, func(a, b trace.Span) int { return cmp.Compare(a.Start, b.Start) })
+	if last := len(runs) - 1; runs[last-1].Start < calls.runs[last].End {
+		return nil
+	}
+	return runs
+}
+
+func eachHLORun(host *trace.Host, visit func(kind *trace.Kind, run trace.Span)) {
+	for plane, line := range host.Lines() {
+		if line.Derived() {
+			continue
+		}
+		for i := range line.Events {
+			if kind := &plane.Kinds[line.Events[i].Kind]; kind.HLO != "" {
+				visit(kind, line.Events[i].Span())
+			}
+		}
+	}
 }
 
 func loopsOf(plane *trace.Plane, line *trace.Line) []loop {

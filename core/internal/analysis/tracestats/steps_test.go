@@ -25,6 +25,11 @@ func repeated(plane *tracetest.Plane, line, name string, micros int, stats ...an
 	return plane
 }
 
+// queued adds three calls that return at once.
+func queued(host *tracetest.Plane) *tracetest.Plane {
+	return host.Add("a", "PjitFunction(f)", 0, 1).Add("a", "PjitFunction(f)", 2, 1).Add("a", "PjitFunction(f)", 4, 1)
+}
+
 func TestFindSteps(t *testing.T) {
 	host, device := tracetest.Host, func(name string) *tracetest.Plane { return tracetest.NewPlane("/device:" + name) }
 	for name, c := range map[string]struct {
@@ -56,6 +61,11 @@ func TestFindSteps(t *testing.T) {
 		},
 		"a function's calls before a longer annotation": {
 			[]*tracetest.Plane{repeated(repeated(host(), "a", "round", 90), "a", "PjitFunction(f)", 10)},
+			tracestats.Inferred, []string{"PjitFunction(f) 0: 0-100", "PjitFunction(f) 1: 100-200", "PjitFunction(f) 2: 200-290"},
+		},
+		"the program's runs, where the calls run ahead": {
+			[]*tracetest.Plane{repeated(queued(host()), "tf_XLA", "first", 10, "hlo_op", "first").
+				Add("tf_XLA", "loop", 20, 5, "hlo_op", "loop").Add("tf_XLA", "last", 250, 40, "hlo_op", "last")},
 			tracestats.Inferred, []string{"PjitFunction(f) 0: 0-100", "PjitFunction(f) 1: 100-200", "PjitFunction(f) 2: 200-290"},
 		},
 		"a device's program": {
@@ -133,6 +143,25 @@ func TestMarkersThatDoNotWaitEarnAWarning(t *testing.T) {
 	}
 	if warning := tracestats.Analyze(load(tracetest.Training(100))).Steps.Warning(); warning != "" {
 		t.Errorf("got %q", warning)
+	}
+}
+
+func TestInferredStepsThatMissTheWorkEarnAWarning(t *testing.T) {
+	steps := tracestats.Analyze(load(queued(tracetest.Host()).Add("tf_XLA", "dot", 10, 500, "hlo_op", "dot"))).Steps
+	if warning := steps.Warning(); !strings.Contains(warning, "PjitFunction(f) may be no step") {
+		t.Errorf("got %q", warning)
+	}
+}
+
+func TestFunctionsOfOneNameThatAreEachTracedOnceAreNotRetraced(t *testing.T) {
+	for counts, retraced := range map[[2]int]bool{{2, 1}: false, {1, 1}: false, {1, 2}: true} {
+		host := tracetest.Host()
+		for i, count := range counts {
+			host.Add("a", "f", 100*i, 10, "tf_function_call", "traced-nonXla", "tracing_count", count)
+		}
+		if advice := strings.Join(tracestats.Analyze(load(host)).Advice(), " "); strings.Contains(advice, "traced again") != retraced {
+			t.Errorf("the counts %v give %q", counts, advice)
+		}
 	}
 }
 

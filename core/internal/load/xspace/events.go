@@ -33,6 +33,8 @@ func (p *planeReader) addDetail(own *eventStats, s *stat) {
 	switch detail := &own.detail; s.role {
 	case roleRoot:
 		detail.RootLevel = int32(min(max(s.int(), 0), math.MaxInt32))
+	case roleTracings:
+		detail.Tracings = int32(min(max(s.int(), 0), math.MaxInt32))
 	case roleStepNumber:
 		detail.StepNumber, detail.HasStepNumber = s.int(), s.isNumber()
 	case roleStepName:

@@ -77,6 +77,7 @@ const (
 	roleStepName
 	roleGroup
 	roleCorrelation
+	roleTracings
 	roleDeviceOffset
 	roleDeviceDuration
 
@@ -104,7 +105,7 @@ func roleOf(stat string) role {
 		roleSource: "source", roleLaunch: "kernel_details", roleStage: "_ipl_stage_cat", roleFLOPs: "flops", roleBytes: "bytes_accessed",
 		roleEager: "is_eager", roleCall: "tf_function_call", roleAsync: "_a",
 
-		roleRoot: "_r", roleStepNumber: "step_num", roleStepName: "step_name", roleGroup: "group_id",
+		roleRoot: "_r", roleStepNumber: "step_num", roleStepName: "step_name", roleGroup: "group_id", roleTracings: "tracing_count",
 		roleCorrelation: "correlation_id", roleDeviceOffset: "device_offset_ps", roleDeviceDuration: "device_duration_ps",
 
 		roleAllocator: "allocator_name", roleAllocatorIndex: "index_on_host", roleAllocated: "bytes_allocated",
