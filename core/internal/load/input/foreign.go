@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"errors"
 
+	"tfprof/core/internal/recordlog"
 	"tfprof/core/internal/wire"
 )
 
-// ExplainForeign returns advice if the content is empty, a stand-in for a file, or a model that we cannot count.
+// firstEventBytes hold the version with which a file of events starts.
+const firstEventBytes = 64
+
+// ExplainForeign returns advice if the content is empty, a stand-in for a file, or of a kind that is often given by mistake.
 func (s *Stream) ExplainForeign() error {
 	head := s.Head
 	const export = `export it with keras.saving.load_model(PATH).export("saved") and open that folder, ` +
@@ -25,6 +29,10 @@ func (s *Stream) ExplainForeign() error {
 		return errors.New("this is a TensorFlow Lite model; open the SavedModel that it was converted from")
 	case isONNX(head):
 		return errors.New("this is an ONNX model; open the SavedModel that it was converted from, or use onnx-tool")
+	case bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head, []byte(`"traceEvents"`)):
+		return errors.New("this is a timeline in Chrome's JSON, for viewers; open the .xplane.pb beside it, or its folder")
+	case recordlog.IsStart(head) && bytes.Contains(head[:min(len(head), firstEventBytes)], []byte("brain.Event:")):
+		return errors.New("this is a file of TensorBoard's events, which holds no trace; give the logdir that has plugins/profile in it")
 	}
 	return nil
 }

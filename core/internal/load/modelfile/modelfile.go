@@ -16,6 +16,7 @@ import (
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/load/textproto"
 	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/wire"
 	"tfprof/proto/tfpb"
 )
 
@@ -183,8 +184,10 @@ func readText(format program.Format, stream *input.Stream, limit int64) (*progra
 		convert = textproto.ToBinary
 	}
 	message, err := convert(text, empty)
-	if err != nil {
-		return nil, damaged(format, err)
+	if wire.IsLimit(err) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("this text %s is truncated or malformed: %w; correct it, or write it in binary form", format, err)
 	}
 	return decodeOrExplain(format, message)
 }

@@ -18,6 +18,7 @@ import (
 	"tfprof/core/internal/load/modelfile"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/model/program/graphtest"
+	"tfprof/core/internal/recordlog"
 	"tfprof/proto/tfpb"
 )
 
@@ -132,13 +133,17 @@ func TestOtherFilesAreExplained(t *testing.T) {
 		"": "is empty",
 		"version https://git-lfs.github.com/spec/v1\noid sha256:0\n": "git lfs pull",
 		"PK\x03\x04" + strings.Repeat("\x00", 26) + "metadata.json":  ".keras archive",
-		"\x89HDF\r\n\x1a\n":                                ".h5",
-		"\x1c\x00\x00\x00TFL3":                             "TensorFlow Lite",
-		"\x08\x07\x12\x07tf2onnx\x3a\xff\x7f\x0a\x10\x0a":  "ONNX",
-		string(whole[:len(whole)/2]):                       "SavedModel is truncated",
-		string(zip(whole)[:200]):                           "truncated",
-		"node {\n name: \"a\"\n op: ":                      "GraphDef is truncated or damaged",
-		"node { name: \"a\" op: \"Relu\" input: \"b\" }\n": `reads "b", which the graph lacks`,
+		"\x89HDF\r\n\x1a\n":                                            ".h5",
+		"\x1c\x00\x00\x00TFL3":                                         "TensorFlow Lite",
+		"\x08\x07\x12\x07tf2onnx\x3a\xff\x7f\x0a\x10\x0a":              "ONNX",
+		string(whole[:len(whole)/2]):                                   "SavedModel is truncated",
+		string(zip(whole)[:200]):                                       "truncated",
+		"node {\n name: \"a\"\n op: ":                                  "text GraphDef is truncated or malformed",
+		"version: 21\nnode { nmae: \"a\" }":                            "(line 2:8): unknown field: nmae; correct it",
+		"saver_def {}\ngraph_def {}":                                   "MetaGraph is truncated or damaged (it has no nodes)",
+		`{"displayTimeUnit":"ns","traceEvents":[]}`:                    "open the .xplane.pb",
+		string(recordlog.Append(nil, []byte("\x1a\x0dbrain.Event:2"))): "give the logdir",
+		"node { name: \"a\" op: \"Relu\" input: \"b\" }\n":             `reads "b", which the graph lacks`,
 	} {
 		_, err := modelfile.Open(write(t, "model", []byte(data)))
 		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, modelfile.ErrNotModel) {

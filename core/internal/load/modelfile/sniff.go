@@ -85,9 +85,9 @@ func startsOpList(info []byte) bool {
 // textFormat tells a text message by its first field.
 func textFormat(field string) (program.Format, bool) {
 	switch field {
-	case "node", "library", "versions":
+	case "node", "library", "version", "versions", "debug_info":
 		return program.GraphDef, true
-	case "meta_info_def", "graph_def":
+	case "meta_info_def", "graph_def", "saver_def", "collection_def", "signature_def":
 		return program.MetaGraph, true
 	case "saved_model_schema_version", "meta_graphs":
 		return program.SavedModel, true

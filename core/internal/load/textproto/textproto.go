@@ -23,11 +23,13 @@ const sampleBytes = 4096
 // How long the comments before the first field may be.
 const commentBytes = 64 << 10
 
+const spaces = " \t\n\v\f\r"
+
 // IsText reports whether data starts like text. A short binary message can, too.
 func IsText(data []byte) bool {
 	sample, err := toUTF8(data[:min(len(data), sampleBytes)])
 	return err == nil && !bytes.ContainsFunc(sample, func(r rune) bool {
-		return r < ' ' && !strings.ContainsRune("\t\n\v\f\r", r)
+		return r < ' ' && !strings.ContainsRune(spaces, r)
 	})
 }
 
@@ -35,9 +37,9 @@ func IsText(data []byte) bool {
 func FirstField(data []byte) string {
 	sample, _ := toUTF8(data[:min(len(data), commentBytes)]) // What does not decode has no fields.
 	for line := range bytes.Lines(sample) {
-		words := bytes.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n:{<", r) })
-		if len(words) > 0 && words[0][0] != '#' {
-			return string(words[0])
+		code, _, _ := bytes.Cut(line, []byte("#"))
+		for word := range bytes.FieldsFuncSeq(code, func(r rune) bool { return strings.ContainsRune(spaces+":{<[", r) }) {
+			return string(word)
 		}
 	}
 	return ""

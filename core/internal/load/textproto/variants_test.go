@@ -25,3 +25,11 @@ func TestEncodingsReadAlike(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstFieldInEverySpelling(t *testing.T) {
+	for _, text := range []string{"node{}", "node <>", "node: {}", "node[{}, {}]", "node# A comment\n{}", "\f\n  # node2\n\vnode {}"} {
+		if got := FirstField([]byte(text)); got != "node" {
+			t.Errorf("%q starts with %q", text, got)
+		}
+	}
+}
