@@ -113,6 +113,7 @@ func count(entry *entry, trace *shapes.Trace, outputs []output) *analysis {
 	a.sumLayers()
 	a.listLoops()
 	a.listUncounted()
+	a.notePatches()
 	return a
 }
 
