@@ -153,9 +153,14 @@ func (a *analysis) listLoops() {
 			assumed = append(assumed, loop.Name)
 		}
 	}
-	if len(assumed) > 0 {
-		a.notef("The graph does not fix how often %s runs, so one trip was counted. Give the number with --trips.", quoteSome(assumed))
+	if len(assumed) == 0 {
+		return
 	}
+	remedy := "Give the number with --trips."
+	if slices.ContainsFunc(a.Source.Inputs, func(in Port) bool { return !in.Shape.Known() }) {
+		remedy = "An input's open size may decide that; if not, give the number with --trips."
+	}
+	a.notef("The graph does not fix the trips of %s, so one was counted. %s", quoteSome(assumed), remedy)
 }
 
 // checkTrips refuses a named trip count that no loop took.

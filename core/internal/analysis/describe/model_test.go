@@ -73,3 +73,12 @@ func TestWeightsWithoutAShapeMakeTheParametersALowerBound(t *testing.T) {
 		t.Errorf("the parameters are %+v", total)
 	}
 }
+
+func TestOpsThatAreUncountedForOneReasonShareAWarning(t *testing.T) {
+	m := decoder()
+	m.result.Uncounted = []cost.Uncounted{{Op: "Conv2D", Reason: "open", Rows: []int{1}}, {Op: "Own", Reason: "custom", Rows: []int{0}}, {Op: "Relu", Reason: "open", Rows: []int{2}}}
+	want := []string{`Conv2D, Relu are not counted at "net/cell/while/MatMul" and 1 more node: open.`, `Own is not counted at "cell/kernel": custom.`}
+	if got := m.Summary().Warnings; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

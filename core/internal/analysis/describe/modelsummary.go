@@ -141,13 +141,25 @@ func (m *Model) dtypeRemark() string {
 	return strings.Join(parts, ", ")
 }
 
+// uncounted has a sentence for each reason, since one open size leaves dozens of op types uncounted.
 func (m *Model) uncounted() (warnings []string) {
+	var reasons []string
+	ops, rows := map[string][]string{}, map[string][]int{}
 	for _, group := range m.result.Uncounted {
-		where := fmt.Sprintf("%.200q", m.result.Rows[group.Rows[0]].Name)
-		if len(group.Rows) > 1 {
-			where += " and " + units.Plural(len(group.Rows)-1, "more node")
+		if ops[group.Reason] == nil {
+			reasons = append(reasons, group.Reason)
 		}
-		warnings = append(warnings, fmt.Sprintf("%s is not counted at %s: %s.", group.Op, where, group.Reason))
+		ops[group.Reason], rows[group.Reason] = append(ops[group.Reason], group.Op), append(rows[group.Reason], group.Rows...)
+	}
+	for _, reason := range reasons {
+		verb, where := "is", fmt.Sprintf("%.200q", m.result.Rows[rows[reason][0]].Name)
+		if len(ops[reason]) > 1 {
+			verb = "are"
+		}
+		if more := len(rows[reason]) - 1; more > 0 {
+			where += " and " + units.Plural(more, "more node")
+		}
+		warnings = append(warnings, fmt.Sprintf("%s %s not counted at %s: %s.", some(ops[reason], mostListed), verb, where, reason))
 	}
 	return warnings
 }
