@@ -52,6 +52,14 @@ func (r *Row) Path() []string {
 	return strings.SplitN(r.Name, "/", MaxPathParts)
 }
 
+// TextOrNil returns a cell or a value of JSON that is null where the text is empty.
+func TextOrNil(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
 // CellText writes a cell for people. A nil cell is empty.
 func CellText(cell any) string {
 	switch cell := cell.(type) {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/job"
 	"tfprof/core/internal/units"
@@ -32,14 +32,11 @@ func (d *Description) Summary() *breakdown.Summary {
 
 func taskList(tasks []string) string {
 	const mostNamed = 6
-	var names []string
-	for _, task := range tasks[:min(len(tasks), mostNamed)] {
-		names = append(names, job.ShortName(task))
+	names := make([]string, len(tasks))
+	for i, task := range tasks {
+		names[i] = job.ShortName(task)
 	}
-	if len(tasks) > mostNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(tasks)-mostNamed)
-	}
-	return strings.Join(names, ", ")
+	return naming.List(names, mostNamed)
 }
 
 func (d *Description) stepsText() string {

@@ -4,13 +4,14 @@ import (
 	"path"
 	"slices"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/units"
 )
 
 // analyzeCheckpoint counts the tensors of a checkpoint that look like weights.
 func analyzeCheckpoint(p *program.Program) (*Result, error) {
-	a := &analysis{names: uniqueNames{}, Result: &Result{
+	a := &analysis{names: naming.Unique{}, Result: &Result{
 		Source:  Source{Format: p.Format, Path: p.Path, Batch: Unknown, BatchOrigin: NoBatch},
 		Weights: Weights{Estimated: true},
 	}}

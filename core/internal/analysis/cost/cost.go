@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/parallel"
@@ -26,7 +27,7 @@ type analysis struct {
 	regionRuns []int64
 
 	tensors tensors
-	names   uniqueNames
+	names   naming.Unique
 
 	// openArms has the counted arm of each branch that the data decides.
 	openArms map[string]int

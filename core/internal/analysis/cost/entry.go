@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 )
@@ -97,14 +98,11 @@ func choices(flag string, names []string) string {
 
 func quoteSome(names []string) string {
 	const most = 8
-	quoted := make([]string, 0, most+1)
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, strconv.Quote(name))
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = strconv.Quote(name)
 	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
+	return naming.List(quoted, most)
 }
 
 func (e *entry) pickSignature() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 )
@@ -85,7 +86,7 @@ func (s *survey) narrowToTrained(useful func(node int32) bool) func(node int32) 
 	// The gradient of a linear node does not read that node's output, but bears its name.
 	named := map[int32]bool{}
 	for i := range s.nodes {
-		if node, found := s.module.Graph.Find(shapes.ForwardName(s.nodes[i].Name)); found {
+		if node, found := s.module.Graph.Find(naming.ForwardName(s.nodes[i].Name)); found {
 			named[node] = true
 		}
 	}
@@ -125,7 +126,7 @@ func (s *survey) functionResults(fromData []bool) []int32 {
 		return node.Attr("_user_specified_name") != nil || strings.HasSuffix(node.Name, "/resource")
 	})
 	results := s.filter(func(node int32) bool {
-		return s.nodes[node].Op == "Identity" && shapes.WithoutCounter(s.nodes[node].Name) == "Identity" &&
+		return s.nodes[node].Op == "Identity" && naming.WithoutCounter(s.nodes[node].Name) == "Identity" &&
 			len(s.consumersOf(node)) == 0
 	})
 	if !isTraced || !slices.ContainsFunc(results, func(node int32) bool { return fromData[node] }) {

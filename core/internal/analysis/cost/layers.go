@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 )
@@ -87,7 +88,7 @@ func (a *analysis) layerOfWeight(byName map[string]int, weight string) int {
 // layerOfGradient puts a gradient with the layer that it is of. The rest of a backward pass,
 // such as the loss and the optimizer, goes by its outermost scope.
 func (a *analysis) layerOfGradient(byName map[string]int, tree *scopeTree, name string) int {
-	if layer, found := byName[tree.layerOf(shapes.ForwardName(name))]; found {
+	if layer, found := byName[tree.layerOf(naming.ForwardName(name))]; found {
 		return layer
 	}
 	outermost, _, _ := strings.Cut(name, "/")

@@ -3,6 +3,7 @@ package cost
 import (
 	"slices"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 )
 
@@ -71,7 +72,7 @@ func (a *analysis) forwardPart(called []bool, results []int32) []bool {
 	var gradients []int32
 	tainted := make([]bool, len(called))
 	for i, step := range a.trace.Steps {
-		if called[i] && shapes.IsGradient(a.path(int32(i))) {
+		if called[i] && naming.IsGradient(a.path(int32(i))) {
 			gradients, tainted[i] = append(gradients, int32(i)), true
 		}
 		tainted[i] = tainted[i] || step.Gate != shapes.None && tainted[step.Gate] ||

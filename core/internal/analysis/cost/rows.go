@@ -2,8 +2,8 @@ package cost
 
 import (
 	"slices"
-	"strconv"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 )
 
@@ -54,9 +54,9 @@ func (a *analysis) buildRows() {
 
 // nameRows makes the rows' names unique.
 func (a *analysis) nameRows() {
-	a.names = make(uniqueNames, len(a.Rows))
+	a.names = make(naming.Unique, len(a.Rows))
 	for i := range a.Rows {
-		a.Rows[i].Name = a.names.take(a.Rows[i].Name)
+		a.Rows[i].Name = a.names.Take(a.Rows[i].Name)
 	}
 }
 
@@ -87,22 +87,6 @@ func (a *analysis) addStep(index int32) {
 	for _, ref := range step.Inputs {
 		if source := a.steps[ref.Step].row; source != None && source < facts.row {
 			row.Inputs = append(row.Inputs, int(source))
-		}
-	}
-}
-
-// uniqueNames counts how often each name was taken.
-type uniqueNames map[string]int
-
-func (u uniqueNames) take(name string) string {
-	known := len(u)
-	if u[name]++; len(u) > known {
-		return name
-	}
-	for ; ; u[name]++ {
-		if unique := name + "#" + strconv.Itoa(u[name]); u[unique] == 0 {
-			u[unique] = 1
-			return unique
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 )
 
@@ -50,7 +51,7 @@ func (a *analysis) growScopes() *scopeTree {
 	return tree
 }
 
-func hasCounter(name string) bool { return shapes.WithoutCounter(name) != name }
+func hasCounter(name string) bool { return naming.WithoutCounter(name) != name }
 
 func (s *scope) allCounted() bool {
 	for name, child := range s.children {
@@ -78,7 +79,7 @@ func (t *scopeTree) insert(path string, facts rowFacts) (votes int) {
 			child.hasWeights = true
 			at.weighted++
 		}
-		stem, vote := shapes.WithoutCounter(name), 0
+		stem, vote := naming.WithoutCounter(name), 0
 		switch {
 		case child.own != "":
 		case slices.Contains(spelled, name):
@@ -146,7 +147,7 @@ func (t *scopeTree) nameOf(s *scope, name string) string {
 		return s.own
 	}
 	if t.counted {
-		return shapes.WithoutCounter(name)
+		return naming.WithoutCounter(name)
 	}
 	return name
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 )
@@ -18,7 +19,7 @@ type survey struct {
 
 func newSurvey(module *program.Module) *survey {
 	s := &survey{module: module, nodes: module.Graph.Nodes}
-	s.hasGradients = slices.ContainsFunc(s.nodes, func(node program.Node) bool { return shapes.IsGradient(node.Name) })
+	s.hasGradients = slices.ContainsFunc(s.nodes, func(node program.Node) bool { return naming.IsGradient(node.Name) })
 	return s
 }
 
@@ -112,7 +113,7 @@ func (s *survey) filter(keep func(node int32) bool) []int32 {
 	return kept
 }
 
-func (s *survey) isGradient(node int32) bool { return shapes.IsGradient(s.nodes[node].Name) }
+func (s *survey) isGradient(node int32) bool { return naming.IsGradient(s.nodes[node].Name) }
 
 // taints returns the consumers that a part of training makes part of it too. Gradients add
 // empty lists to the inputs of a forward loop, to collect what they need, and those make none.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/shapes"
 	"tfprof/core/internal/model/program"
 )
@@ -92,7 +93,7 @@ func (a *analysis) recordUse(s *stored, step int32, position int) {
 		s.written = true
 	case op == "Identity":
 		// Freezing turns the node that read a variable into an Identity of the same name.
-		name := shapes.WithoutCounter(path.Base(a.node(step).Name))
+		name := naming.WithoutCounter(path.Base(a.node(step).Name))
 		s.frozen = s.frozen || name == "ReadVariableOp" || name == "read"
 	case kind != shapes.Alias && kind != shapes.Control:
 		s.operand = s.operand || isProduct(op) || hasAnyPrefix(op, "BiasAdd", "FusedBatchNorm", "Dequantize") ||
@@ -105,7 +106,7 @@ func (a *analysis) recordUse(s *stored, step int32, position int) {
 
 // isBookkeeping reports whether a variable is random state, a counter or an optimizer's, by what it is.
 func isBookkeeping(v program.Variable) bool {
-	name := shapes.WithoutCounter(path.Base(v.Name))
+	name := naming.WithoutCounter(path.Base(v.Name))
 	if v.Bookkeeping || name == "seed_generator_state" || name == "StateVar" || name == "global_step" {
 		return true
 	}
@@ -218,7 +219,7 @@ func (a *analysis) constantWeights(constants []*stored, hasVariables bool) []*st
 // isLiteral reports whether a constant has the name that TensorFlow gives to a value from the code.
 func isLiteral(name string) bool {
 	literals := []string{"Const", "a", "b", "x", "y", "filter", "params", "zeros", "ones"}
-	return slices.Contains(literals, shapes.WithoutCounter(path.Base(name)))
+	return slices.Contains(literals, naming.WithoutCounter(path.Base(name)))
 }
 
 // rowFor returns the row that a weight is attributed to, and makes one if it has none.
@@ -235,7 +236,7 @@ func (a *analysis) rowFor(weight *stored) int {
 	if weight.node != nil {
 		op = weight.node.Op
 	}
-	a.Rows = append(a.Rows, Row{Name: a.names.take(weight.Name), Op: op, Layer: None, Outputs: []Tensor{{weight.DType, weight.Shape}}})
+	a.Rows = append(a.Rows, Row{Name: a.names.Take(weight.Name), Op: op, Layer: None, Outputs: []Tensor{{weight.DType, weight.Shape}}})
 	a.rowFacts = append(a.rowFacts, rowFacts{step: None, kind: shapes.Stored, weight: weight.Name})
 	return len(a.Rows) - 1
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/model/program"
 )
@@ -13,7 +14,7 @@ import (
 // Fold returns the model as a static profile for the views, and the node of each of the result's Parameters.
 // As in TensorFlow's views, a weight counts at its variable's node and not where it is used.
 func (m *Model) Fold() (profile *model.Profile, holders []model.NodeID) {
-	f := folder{Profile: model.New(), result: m.result, names: uniqueNames{}, moved: movedVariables(m.result)}
+	f := folder{Profile: model.New(), result: m.result, names: naming.Unique{}, moved: movedVariables(m.result)}
 	for i := range m.result.Rows {
 		f.addRow(&m.result.Rows[i])
 	}
@@ -29,7 +30,7 @@ type folder struct {
 	*model.Profile
 	result  *cost.Result
 	figures []model.Figures
-	names   uniqueNames
+	names   naming.Unique
 	moved   map[string]string
 }
 
@@ -51,7 +52,7 @@ func movedVariables(result *cost.Result) map[string]string {
 func (f *folder) placed(name string) string { return cmp.Or(f.moved[name], name) }
 
 func (f *folder) add(def *model.NodeDef, figures model.Figures) model.NodeID {
-	def.Name, figures[model.Definitions] = f.names.take(f.placed(def.Name)), 1
+	def.Name, figures[model.Definitions] = f.names.Take(f.placed(def.Name)), 1
 	f.figures = append(f.figures, figures)
 	return f.Restore(def, int64(len(f.Nodes)), 0, nil)
 }

@@ -2,13 +2,12 @@
 package describe
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/units"
 )
 
@@ -218,40 +217,12 @@ func (m *Model) weightTable(grouping breakdown.Grouping) *breakdown.Table {
 	}
 	table.Metrics[1].Detail = false
 	table.Rows = table.NewRows(len(m.result.Parameters))
-	names := uniqueNames{}
+	names := naming.Unique{}
 	for i, weight := range m.result.Parameters {
 		row := &table.Rows[i]
-		row.Name, row.Values[0], row.Values[1] = names.take(weight.Name), weightValue(m.result, weight.Count), weightValue(m.result, weight.Bytes)
+		row.Name, row.Values[0], row.Values[1] = names.Take(weight.Name), weightValue(m.result, weight.Count), weightValue(m.result, weight.Bytes)
 		layer := m.result.Layers[m.result.Rows[weight.Row].Layer].Name
-		copy(row.Cells, []any{weight.DType, weight.Shape, trainable(weight.Trainability), layer, orNil(weight.Key)})
+		copy(row.Cells, []any{weight.DType, weight.Shape, trainable(weight.Trainability), layer, breakdown.TextOrNil(weight.Key)})
 	}
 	return table
-}
-
-// uniqueNames counts how often each name was asked for.
-type uniqueNames map[string]int
-
-func (u uniqueNames) take(name string) string {
-	unique := name
-	for u[unique] > 0 {
-		u[name]++
-		unique = fmt.Sprintf("%s#%d", name, u[name])
-	}
-	u[unique] = 1
-	return unique
-}
-
-func orNil(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
-// some joins the first few items, and counts the rest.
-func some(items []string, most int) string {
-	if len(items) > most+1 {
-		return fmt.Sprintf("%s and %s more", strings.Join(items[:most], ", "), units.Full(int64(len(items)-most)))
-	}
-	return strings.Join(items, ", ")
 }

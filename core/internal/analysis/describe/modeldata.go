@@ -15,9 +15,9 @@ func (m *Model) data() breakdown.Fields {
 		return data
 	}
 	return data.
-		With("tensorflow_version", orNil(source.Version)).
+		With("tensorflow_version", breakdown.TextOrNil(source.Version)).
 		With("tags", source.Tags).
-		With("signature", orNil(source.Signature)).
+		With("signature", breakdown.TextOrNil(source.Signature)).
 		With("other_signatures", source.OtherSignatures).
 		With("batch", source.Batch).
 		With("batch_origin", source.BatchOrigin).

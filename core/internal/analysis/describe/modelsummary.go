@@ -7,6 +7,7 @@ import (
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/cost"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/units"
 )
 
@@ -40,7 +41,7 @@ func (m *Model) facts() []breakdown.Fact {
 	if source.Signature != "" {
 		text := source.Signature
 		if len(source.OtherSignatures) > 0 {
-			text += " (it also has " + some(source.OtherSignatures, mostListed) + ")"
+			text += " (it also has " + naming.List(source.OtherSignatures, mostListed) + ")"
 		}
 		facts = append(facts, breakdown.Fact{Label: "Signature", Text: text})
 	}
@@ -159,7 +160,7 @@ func (m *Model) uncounted() (warnings []string) {
 		if more := len(rows[reason]) - 1; more > 0 {
 			where += " and " + units.Plural(more, "more node")
 		}
-		warnings = append(warnings, fmt.Sprintf("%s %s not counted at %s: %s.", some(ops[reason], mostListed), verb, where, reason))
+		warnings = append(warnings, fmt.Sprintf("%s %s not counted at %s: %s.", naming.List(ops[reason], mostListed), verb, where, reason))
 	}
 	return warnings
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/units"
 )
@@ -103,8 +104,7 @@ func (p *Profile) userFrames(id model.StackID) []string {
 	for _, frame := range p.profile.Stack(id) {
 		file := strings.ReplaceAll(texts[frame.File], `\`, "/")
 		all = append(all, fmt.Sprintf("%s:%d:%s", path.Base(file), frame.Line, texts[frame.Function]))
-		if !slices.ContainsFunc([]string{"/site-packages/", "/dist-packages/", "tensorflow/python/", "<frozen "},
-			func(library string) bool { return strings.Contains(file, library) }) {
+		if !naming.InLibrary(file) {
 			own = append(own, all[len(all)-1])
 		}
 	}
@@ -163,7 +163,7 @@ func (p *Profile) nodeTable() *breakdown.Table {
 		if !holdsWeights[node.Types] {
 			own[model.Parameters] = 0
 		}
-		row.Name, row.Cells[0], row.Cells[1] = node.Name, labels.Text(node.Op), orNil(labels.Text(node.Device))
+		row.Name, row.Cells[0], row.Cells[1] = node.Name, labels.Text(node.Op), breakdown.TextOrNil(labels.Text(node.Device))
 		for f := range figures {
 			row.Values[f] = breakdown.Exactly(own[figures[f].figure])
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/trace"
 	"tfprof/core/internal/units"
@@ -33,10 +34,10 @@ func (t *Trace) ownerTable() *breakdown.Table {
 		},
 	}
 	table.Rows = table.NewRows(len(owners))
-	names := uniqueNames{}
+	names := naming.Unique{}
 	for i, owner := range owners {
 		row := &table.Rows[i]
-		row.Name, row.Cells[0], row.Cells[1] = names.take(owner.Op), t.poolName(pool), orNil(owner.Shape)
+		row.Name, row.Cells[0], row.Cells[1] = names.Take(owner.Op), t.poolName(pool), breakdown.TextOrNil(owner.Shape)
 		row.Values[0], row.Values[1] = breakdown.Exactly(owner.Bytes), breakdown.Exactly(owner.Buffers)
 	}
 	table.Totals = table.Fold(table.Rows)

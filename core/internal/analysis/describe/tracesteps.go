@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/trace"
 	"tfprof/core/internal/units"
@@ -60,14 +61,14 @@ func (t *Trace) stepValue(picos float64, steps int) breakdown.Value {
 }
 
 func (t *Trace) stepTable() *breakdown.Table {
-	steps, names := t.analysis.List, uniqueNames{}
+	steps, names := t.analysis.List, naming.Unique{}
 	table := t.phaseTable(timeMetric("step_us", "Time", "total_us", "self_us"), []breakdown.Column{
 		{Key: "number", Title: "Number", Detail: true}, {Key: byHost, Title: "Slowest host", Detail: len(t.analysis.Trace.Hosts) == 1},
 		{Key: "start_us", Title: "Start (us)", Detail: true},
 	}, slices.Collect(slices.Chunk(steps, 1)))
 	for i, step := range steps {
 		row := &table.Rows[i]
-		row.Name = names.take(step.Name)
+		row.Name = names.Take(step.Name)
 		row.Stack = []string{row.Name}
 		copy(row.Cells, []any{step.Number, step.Host.Name, float64(step.Start) / units.PicosPerMicro})
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/trace"
 	"tfprof/core/internal/units"
@@ -33,7 +34,7 @@ func (t *Trace) facts() (facts []breakdown.Fact) {
 			facts = append(facts, breakdown.Fact{Label: label, Text: text})
 		}
 	}
-	add("Hosts", some(t.hostNames(), mostListed))
+	add("Hosts", naming.List(t.hostNames(), mostListed))
 	add("Devices", t.devicesText())
 	add("Part", t.part)
 	add("Events", units.Full(a.Trace.EventCount())+" in "+units.Picoseconds.Short(a.Extent().Picos()))
@@ -192,7 +193,7 @@ func (t *Trace) data() breakdown.Fields {
 		With("side", string(t.side)).
 		With("hosts", t.hostNames()).
 		With("devices", each(a.Accelerators(), func(plane *trace.Plane) breakdown.Fields {
-			return breakdown.Fields{}.With("name", plane.Name).With("model", orNil(plane.Device.Model)).With("ran", tracestats.Ran(plane))
+			return breakdown.Fields{}.With("name", plane.Name).With("model", breakdown.TextOrNil(plane.Device.Model)).With("ran", tracestats.Ran(plane))
 		})).
 		With("allocators", each(a.Allocators(), t.poolData)).
 		With("complete", !a.Trace.Incomplete)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/model"
 	"tfprof/core/internal/trace"
@@ -39,7 +40,7 @@ func (t *Trace) timeTable(a *tracestats.Analysis, grouping string) *breakdown.Ta
 	ops := a.Ops(t.side).Framework
 	table := opsTable(ops, []breakdown.Column{typeColumn("Type"), {Key: "eager", Title: "Eager", Detail: true}, {Key: "source", Title: "Source", Detail: true}})
 	for i := range ops {
-		table.Rows[i].Cells[1], table.Rows[i].Cells[2] = ops[i].Eager, orNil(ops[i].Source)
+		table.Rows[i].Cells[1], table.Rows[i].Cells[2] = ops[i].Eager, breakdown.TextOrNil(ops[i].Source)
 	}
 	if grouping == byOp {
 		return table
@@ -77,10 +78,10 @@ func opsTable(ops []tracestats.Op, columns []breakdown.Column) *breakdown.Table 
 			breakdown.Metric{Key: "bytes_accessed", Title: "Accessed", Aliases: []string{"bytes"}, Unit: units.Octets})
 	}
 	table.Rows = table.NewRows(len(ops))
-	names := uniqueNames{}
+	names := naming.Unique{}
 	for i := range ops {
 		op, row := &ops[i], &table.Rows[i]
-		if row.Name, row.Cells[0] = names.take(op.Name), op.Type; op.Type == trace.DatasetType {
+		if row.Name, row.Cells[0] = names.Take(op.Name), op.Type; op.Type == trace.DatasetType {
 			row.Stack = strings.SplitN(row.Name, "::", breakdown.MaxPathParts)
 		} else if first, _, joined := strings.Cut(op.Name, ";"); joined {
 			row.Stack = strings.SplitN(first, "/", breakdown.MaxPathParts)
@@ -133,7 +134,7 @@ func hloTable(hlo []tracestats.HLOOp) *breakdown.Table {
 	table.Metrics[totalMetric].Detail = true
 	for i := range hlo {
 		roofline, cells := hlo[i].Roofline(), table.Rows[i].Cells
-		cells[1], cells[3], cells[4], cells[5] = orNil(string(roofline.Bound)), orNil(hlo[i].FrameworkOp), orNil(hlo[i].Module), orNil(hlo[i].Source)
+		cells[1], cells[3], cells[4], cells[5] = breakdown.TextOrNil(string(roofline.Bound)), breakdown.TextOrNil(hlo[i].FrameworkOp), breakdown.TextOrNil(hlo[i].Module), breakdown.TextOrNil(hlo[i].Source)
 		if roofline.Share > 0 {
 			cells[2] = whole(100 * roofline.Share)
 		}
@@ -185,7 +186,7 @@ func kernelTable(kernels []tracestats.Kernel) *breakdown.Table {
 			occupancy = k.Launch.OccupancyPercent
 		}
 		table.Rows[i].Stack = []string{k.Name}
-		copy(table.Rows[i].Cells, []any{"Kernel", k.UsesTensorCores, k.Launch.Grid, k.Launch.Block, k.Launch.Registers, k.Launch.SharedBytes, occupancy, orNil(k.Op)})
+		copy(table.Rows[i].Cells, []any{"Kernel", k.UsesTensorCores, k.Launch.Grid, k.Launch.Block, k.Launch.Registers, k.Launch.SharedBytes, occupancy, breakdown.TextOrNil(k.Op)})
 	}
 	return table
 }

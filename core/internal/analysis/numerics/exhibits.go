@@ -44,13 +44,6 @@ func countOrNil(count int64) any {
 	return count
 }
 
-func textOrNil(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
 func countText(count int64) string {
 	switch {
 	case count < 0:
@@ -236,7 +229,7 @@ func (s *Subject) fields() breakdown.Fields {
 	}
 	return breakdown.Fields{}.With("node", s.Name).With("step", countOrNil(s.Step)).With("file", file).With("line", line).
 		With("function", function).With("source", source).With("line_is_exact", s.Place != nil && s.Place.Exact && !s.Place.Doubtful).
-		With("op", textOrNil(s.Op)).With("graph", s.Graph)
+		With("op", breakdown.TextOrNil(s.Op)).With("graph", s.Graph)
 }
 
 func tensorFields(sample *tensorlog.Sample) breakdown.Fields {

@@ -10,10 +10,12 @@ import (
 	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/model/tensorlog"
-	"tfprof/core/internal/units"
 )
+
+const mostSuggested = 5
 
 // Lookup finds a tensor by its name or its node's. The empty name is the tensor that turned bad first.
 func (s *Source) Lookup(name string) (tensorlog.Tensor, error) {
@@ -41,19 +43,11 @@ func (s *Source) Lookup(name string) (tensorlog.Tensor, error) {
 		for _, t := range namesakes {
 			similar = append(similar, s.labels[t])
 		}
-		return tensorlog.Tensor{}, fmt.Errorf("%.80q is in several graphs; choose from %s", name, someOf(similar))
+		return tensorlog.Tensor{}, fmt.Errorf("%.80q is in several graphs; choose from %s", name, naming.List(similar, mostSuggested))
 	} else if len(similar) > 0 {
-		return tensorlog.Tensor{}, fmt.Errorf("no tensor %.80q has arrived; perhaps you mean %s", name, someOf(similar))
+		return tensorlog.Tensor{}, fmt.Errorf("no tensor %.80q has arrived; perhaps you mean %s", name, naming.List(similar, mostSuggested))
 	}
 	return tensorlog.Tensor{}, fmt.Errorf("no tensor %.80q has arrived; top lists those that have", name)
-}
-
-func someOf(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " or one of " + units.Full(int64(len(names)-most)) + " more"
-	}
-	return strings.Join(names, ", ")
 }
 
 // Focus returns the run whose values are most worth a look: that in which the job turned bad,

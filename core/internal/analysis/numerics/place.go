@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/analysis/naming"
 	"tfprof/core/internal/model/tensorlog"
 )
 
@@ -142,7 +143,7 @@ func (g *graphs) followed(batch int64) bool {
 const contextLines = 2
 
 func (c *code) placeOf(frames []tensorlog.Frame, clock int64) *Place {
-	own := slices.DeleteFunc(slices.Clone(frames), inLibrary)
+	own := slices.DeleteFunc(slices.Clone(frames), func(frame tensorlog.Frame) bool { return naming.InLibrary(frame.File) })
 	innermost := frames[len(frames)-1]
 	if len(own) == 0 { // The whole program is installed as a package.
 		own = []tensorlog.Frame{innermost}
@@ -161,10 +162,4 @@ func (c *code) placeOf(frames []tensorlog.Frame, clock int64) *Place {
 		place.Code = append(place.Code, breakdown.CodeLine{Number: number, Text: text, Marked: number == place.Line})
 	}
 	return place
-}
-
-func inLibrary(frame tensorlog.Frame) bool {
-	path := strings.ReplaceAll(frame.File, `\`, "/")
-	return slices.ContainsFunc([]string{"/site-packages/", "/dist-packages/", "/lib/python3", "<frozen ", "__autograph_generated_"},
-		func(part string) bool { return strings.Contains(path, part) })
 }

@@ -55,7 +55,7 @@ func (s *Source) fill(row *breakdown.Row, t *track) {
 		badFrom = countOrNil(t.onset.Step)
 	}
 	row.Name = s.labels[t]
-	copy(row.Cells, []any{textOrNil(s.analysis.graphs.of(t.Tensor).Op), badFrom, orNil(t.low), orNil(t.high), textOrNil(typeText(&t.last.Stats)), t.Graph})
+	copy(row.Cells, []any{breakdown.TextOrNil(s.analysis.graphs.of(t.Tensor).Op), badFrom, orNil(t.low), orNil(t.high), breakdown.TextOrNil(typeText(&t.last.Stats)), t.Graph})
 	for m, amount := range []int64{min(t.bad, 1), t.nan, t.inf, t.doublings(), t.samples, t.bytes, t.values} {
 		row.Values[m] = breakdown.Exactly(amount)
 	}

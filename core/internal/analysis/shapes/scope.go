@@ -3,6 +3,8 @@ package shapes
 import (
 	"path"
 	"strings"
+
+	"tfprof/core/internal/analysis/naming"
 )
 
 // A scope is a chain of calls. It outlasts the passes over a loop, so that they share their sites.
@@ -66,7 +68,7 @@ func (t *tracer) childScope(a *activation, node int32, role int, function string
 // that leaves no doubt, and otherwise replaced by the function's.
 func callerPath(a *activation, name, function string) string {
 	folder, leaf := path.Split(name)
-	stem := WithoutCounter(leaf)
+	stem := naming.WithoutCounter(leaf)
 	switch {
 	case !IsCall(stem):
 		return a.scope.path(name)
@@ -75,5 +77,5 @@ func callerPath(a *activation, name, function string) string {
 	case folder == "" && (a.plan.calls == 1 || strings.Contains(function, "signature_wrapper")):
 		return a.scope.caller
 	}
-	return a.scope.path(folder + WithoutCounter(strings.TrimPrefix(function, "__inference_")) + leaf[len(stem):])
+	return a.scope.path(folder + naming.WithoutCounter(strings.TrimPrefix(function, "__inference_")) + leaf[len(stem):])
 }

@@ -1,4 +1,5 @@
-package shapes
+// Package naming reads the names of nodes and files, and makes names and lists of them for people.
+package naming
 
 import (
 	"strings"

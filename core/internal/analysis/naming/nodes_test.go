@@ -1,4 +1,4 @@
-package shapes
+package naming
 
 import "testing"
 

@@ -1,0 +1,15 @@
+package naming
+
+import (
+	"strings"
+
+	"tfprof/core/internal/units"
+)
+
+// List joins the first few names, and counts the rest. It never says "and 1 more".
+func List(names []string, most int) string {
+	if len(names) > most+1 {
+		return strings.Join(names[:most], ", ") + " and " + units.Full(int64(len(names)-most)) + " more"
+	}
+	return strings.Join(names, ", ")
+}
