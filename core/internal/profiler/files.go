@@ -61,8 +61,8 @@ func (p *Profiler) WriteFile(path string) error {
 	})
 }
 
-// ErrMixedProfiles is the error for two saved profiles where one is read.
-var ErrMixedProfiles = errors.New("two saved profiles cannot be merged; give one of them")
+// errMixedProfiles is the error for two saved profiles where one is read.
+var errMixedProfiles = errors.New("two saved profiles cannot be merged; give one of them")
 
 // FromFiles starts a profiler from at most one saved profile, and any graphs, runs and op logs.
 // Each run is a step of its own, numbered on from the profile's last or else from 0.
@@ -76,7 +76,7 @@ func FromFiles(files []input.File) (*Profiler, error) {
 			case kind != input.Profile:
 				err = p.addFile(file)
 			case sawProfile:
-				err = ErrMixedProfiles
+				err = errMixedProfiles
 			default:
 				p, err = Read(file.Path, bytes.NewReader(file.Data), int64(len(file.Data)))
 				sawProfile = true

@@ -27,8 +27,8 @@ type Output struct {
 	Path string
 }
 
-// ParseOutput reads an option such as "stdout" or "file:outfile=report.txt".
-func ParseOutput(option string) (Output, error) {
+// parseOutput reads an option such as "stdout" or "file:outfile=report.txt".
+func parseOutput(option string) (Output, error) {
 	kind, items, _ := strings.Cut(option, ":")
 	output := Output{Kind: OutputKind(kind)}
 	if option == "" {
@@ -60,7 +60,7 @@ func Thresholds(o *tfpb.OptionsProto) [model.Definitions]*int64 {
 
 // ParseOptions checks a query's options and compiles its regular expressions.
 func ParseOptions(message *tfpb.OptionsProto) (*view.Options, Output, error) {
-	output, err := ParseOutput(message.Output)
+	output, err := parseOutput(message.Output)
 	if err != nil {
 		return nil, Output{}, err
 	}

@@ -76,12 +76,13 @@ func (p *Profiler) queryAdvice(serialized []byte) (Answer, error) {
 func (p *Profiler) Advice(checkers []string) []advice.Finding { return advice.Run(p.index, checkers) }
 
 func (p *Profiler) check(kind view.Kind, options *view.Options) error {
-	switch {
-	case !slices.Contains(view.Kinds[:], kind):
+	if !slices.Contains(view.Kinds[:], kind) {
 		return refused("the command %.40q is unknown; use scope, graph, op, code or advise", kind)
-	case p.CheckStep(options.Step) != nil:
-		return p.CheckStep(options.Step)
-	case kind == view.Code && !p.profile.StacksLogged:
+	}
+	if err := p.CheckStep(options.Step); err != nil {
+		return err
+	}
+	if kind == view.Code && !p.profile.StacksLogged {
 		return refused("the code view needs call stacks; give an op log that has them, as tf.compat.v1.profiler.write_op_log writes")
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 // FuzzLog reads whole records followed by any bytes, which may have a valid header that claims any length.
 func FuzzLog(f *testing.F) {
 	f.Add([]byte("a||bc"), []byte{}, uint32(0), uint16(20))
-	f.Add([]byte("a"), []byte("torn"), uint32(MaxRecordBytes), uint16(0))
+	f.Add([]byte("a"), []byte("torn"), uint32(maxRecordBytes), uint16(0))
 	f.Add([]byte{}, Append(nil, []byte("whole")), uint32(0), uint16(999))
 	f.Add([]byte("a"), []byte("xyz1234"), uint32(3), uint16(17))
 	f.Fuzz(func(t *testing.T, payloads, tail []byte, claimed uint32, cut uint16) {

@@ -10,8 +10,8 @@ import (
 	"slices"
 )
 
-// MaxRecordBytes is protobuf's limit for a message.
-const MaxRecordBytes = math.MaxInt32
+// maxRecordBytes is protobuf's limit for a message.
+const maxRecordBytes = math.MaxInt32
 
 var (
 	// ErrTorn means that the file ends inside a record: its writer is running, or was killed.
@@ -26,16 +26,13 @@ const bufferBytes = 64 << 10
 type Reader struct {
 	source *bufio.Reader
 	record []byte
-	offset int64
+	offset int64 // Of the next record.
 }
 
 // NewReader reads from the start of a record.
 func NewReader(source io.Reader) *Reader {
 	return &Reader{source: bufio.NewReaderSize(source, bufferBytes)}
 }
-
-// Offset returns how many bytes the records returned so far take, which is where the next starts.
-func (r *Reader) Offset() int64 { return r.offset }
 
 // Next returns a payload, which is valid until the next call. After the last whole record it
 // returns io.EOF or ErrTorn; other errors wrap ErrDamaged or the source's. Any error is the end.
@@ -47,7 +44,7 @@ func (r *Reader) Next() ([]byte, error) {
 		return nil, err
 	}
 	size := binary.LittleEndian.Uint64(r.record)
-	if !IsStart(r.record) || size > MaxRecordBytes {
+	if !IsStart(r.record) || size > maxRecordBytes {
 		return nil, r.damaged()
 	}
 	if err := r.read(int(size) + checksumBytes); err != nil {

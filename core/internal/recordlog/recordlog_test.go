@@ -17,7 +17,7 @@ func readAll(data []byte) (records []string, offset int64, err error) {
 	for {
 		record, err := reader.Next()
 		if err != nil {
-			return records, reader.Offset(), err
+			return records, reader.offset, err
 		}
 		records = append(records, string(record))
 	}
@@ -66,7 +66,7 @@ func TestACutOrAFlippedBitKeepsTheRecordsBeforeIt(t *testing.T) {
 }
 
 func TestALengthAloneClaimsNoMemory(t *testing.T) {
-	reader := NewReader(bytes.NewReader(appendHeader(nil, MaxRecordBytes)))
+	reader := NewReader(bytes.NewReader(appendHeader(nil, maxRecordBytes)))
 	if _, err := reader.Next(); !errors.Is(err, ErrTorn) || cap(reader.record) > 4*bufferBytes {
 		t.Errorf("got %v with a buffer of %d bytes", err, cap(reader.record))
 	}

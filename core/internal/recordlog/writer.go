@@ -30,8 +30,8 @@ func Create(path string) (*Writer, error) {
 // Append adds one record, whose payload is the parts joined. Large parts are not copied.
 func (w *Writer) Append(parts ...[]byte) error {
 	size := sizeOf(parts)
-	if size > MaxRecordBytes {
-		return fmt.Errorf("a record of %d bytes is over the limit of %d", size, MaxRecordBytes)
+	if size > maxRecordBytes {
+		return fmt.Errorf("a record of %d bytes is over the limit of %d", size, maxRecordBytes)
 	}
 	// The buffer keeps its first error, so the last write reports for all.
 	_, _ = w.buffer.Write(appendHeader(w.scratch[:0], size))

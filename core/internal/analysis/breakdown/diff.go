@@ -46,7 +46,9 @@ type Diff struct {
 type TextChange struct{ Label, Before, After string }
 
 // Arrow writes the change without its label.
-func (c TextChange) Arrow() string { return cmp.Or(c.Before, "none") + " → " + cmp.Or(c.After, "none") }
+func (c TextChange) Arrow() string {
+	return cmp.Or(c.Before, "none") + " → " + cmp.Or(c.After, "none")
+}
 
 // A TotalChange is one total of two inputs.
 type TotalChange struct {

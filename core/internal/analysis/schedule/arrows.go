@@ -9,9 +9,9 @@ import (
 	"tfprof/core/internal/model"
 )
 
-// MaxArrows bounds a timeline's arrows. Every run of a node points to every run of
+// maxArrows bounds a timeline's arrows. Every run of a node points to every run of
 // its readers, so a loop across devices has as many as the square of its trips.
-const MaxArrows = 2_000_000
+const maxArrows = 2_000_000
 
 func byStart(a, b *Span) int { return cmp.Compare(a.StartMicros, b.StartMicros) }
 
@@ -38,9 +38,9 @@ func (s *Schedule) connect(profile *model.Profile) {
 		}
 	}
 	arrows := 0
-	if eachFlow(func(writers []*Span, _ *Span) { arrows += len(writers) }); arrows > MaxArrows {
+	if eachFlow(func(writers []*Span, _ *Span) { arrows += len(writers) }); arrows > maxArrows {
 		s.Warnings = append(s.Warnings, fmt.Sprintf(
-			"the timeline has no arrows, since its %d are over the limit of %d; hide the nodes of loops to get them", arrows, MaxArrows))
+			"the timeline has no arrows, since its %d are over the limit of %d; hide the nodes of loops to get them", arrows, maxArrows))
 		return
 	}
 	eachFlow(func(writers []*Span, reader *Span) {

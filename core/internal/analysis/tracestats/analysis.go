@@ -27,7 +27,7 @@ func Analyze(t *trace.Trace) *Analysis { return AnalyzePart(t, FindSteps(t)) }
 
 // AnalyzePart analyses a slice of a trace, with those of the whole trace's steps that belong to it.
 func AnalyzePart(t *trace.Trace, steps *Steps) *Analysis {
-	steps.BreakDown()
+	steps.breakDown()
 	return &Analysis{
 		Trace: t, Steps: steps, List: steps.List(),
 		Extent:     sync.OnceValue(t.Extent),

@@ -2,7 +2,6 @@ package tracestats
 
 import (
 	"cmp"
-	"math"
 	"strings"
 
 	"tfprof/core/internal/model"
@@ -234,13 +233,7 @@ func (c *opCounter) addParts(plane *trace.Plane, tallies []tally) {
 
 // costOf counts the bytes of a transfer in the background at its end only, though its start repeats them.
 func costOf(kind *trace.Kind, runs int64) trace.Cost {
-	times := func(amount int64) int64 {
-		if runs > 0 && amount > math.MaxInt64/runs {
-			return math.MaxInt64
-		}
-		return amount * runs
-	}
-	cost := trace.Cost{FLOPs: times(kind.Cost.FLOPs), Bytes: times(kind.Cost.Bytes), Origin: kind.Cost.Origin}
+	cost := trace.Cost{FLOPs: model.Product(kind.Cost.FLOPs, runs), Bytes: model.Product(kind.Cost.Bytes, runs), Origin: kind.Cost.Origin}
 	if kind.Category == "copy-start" {
 		cost.Bytes = 0
 	}

@@ -57,8 +57,8 @@ func (p *Phases) Share(phase Phase) float64 {
 	return float64(p[phase]) / max(whole, 1)
 }
 
-// BreakDown gives each instant of each step to one phase. With several devices it takes the mean of those that worked in the step.
-func (s *Steps) BreakDown() {
+// breakDown gives each instant of each step to one phase. With several devices it takes the mean of those that worked in the step.
+func (s *Steps) breakDown() {
 	seesInput, workOutside := make([]bool, len(s.ByHost)), make([]float64, len(s.ByHost))
 	parallel.Each(len(s.ByHost), func(i int) {
 		if len(s.ByHost[i]) > 0 {
@@ -86,7 +86,7 @@ func breakDownHost(steps []Step) (seesInput bool, workOutside float64) {
 		}
 	}
 	onHost := together(onHosts...)
-	parallel.Do(func() { breakDown(steps, onHost, onDevices) }, func() {
+	parallel.Do(func() { divideSteps(steps, onHost, onDevices) }, func() {
 		all := unionOf(work)
 		workOutside = all.without(coverOf(steps)).picos() / max(all.picos(), 1)
 	})
@@ -139,7 +139,7 @@ func (a activity) addTo(steps []*Step) {
 	}
 }
 
-func breakDown(steps []Step, onHost activity, onDevices []activity) {
+func divideSteps(steps []Step, onHost activity, onDevices []activity) {
 	for i := range steps {
 		steps[i].Phases = Phases{}
 	}

@@ -18,7 +18,7 @@ type Step struct {
 	Number int64
 	trace.Span
 	Host *trace.Host
-	// Phases is filled in by Steps.BreakDown.
+	// Phases is filled in by Steps.breakDown.
 	Phases Phases
 }
 
@@ -40,9 +40,9 @@ type Steps struct {
 	Basis string
 	// ByHost has each host's own steps, in order.
 	ByHost [][]Step
-	// SeesInput says whether any event shows the job waiting for its input. BreakDown sets it.
+	// SeesInput says whether any event shows the job waiting for its input. breakDown sets it.
 	SeesInput bool
-	// WorkOutside is the share of the time in which ops ran that lies in no step. BreakDown sets it too.
+	// WorkOutside is the share of the time in which ops ran that lies in no step. breakDown sets it too.
 	WorkOutside float64
 }
 

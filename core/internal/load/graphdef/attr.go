@@ -6,8 +6,8 @@ import (
 	"tfprof/core/internal/wire"
 )
 
-// MaxAttrNesting is how deep messages may lie inside an attribute. Protobuf's own parsers stop at 100.
-const MaxAttrNesting = 100
+// maxAttrNesting is how deep messages may lie inside an attribute. Protobuf's own parsers stop at 100.
+const maxAttrNesting = 100
 
 // A part is a kind of message that an attribute can hold.
 type part uint8
@@ -43,7 +43,7 @@ func ReadAttr(entry wire.Fields) (key string, value []byte) {
 			key = entry.Text()
 		case program.EntryValue:
 			value = entry.Merge(value)
-			check(entry.Message(), attrValue, MaxAttrNesting)
+			check(entry.Message(), attrValue, maxAttrNesting)
 		}
 	}
 	return key, value
@@ -51,7 +51,7 @@ func ReadAttr(entry wire.Fields) (key string, value []byte) {
 
 func check(fields wire.Fields, kind part, levelsLeft int) {
 	if levelsLeft == 0 {
-		fields.Fail(wire.Limitf("an attribute is nested deeper than the limit of %d levels", MaxAttrNesting))
+		fields.Fail(wire.Limitf("an attribute is nested deeper than the limit of %d levels", maxAttrNesting))
 		return
 	}
 	for parts := &inside[kind]; fields.Next(); {

@@ -15,8 +15,8 @@ import (
 	"tfprof/core/internal/wire"
 )
 
-// MaxStreamBytes bounds what a pipe or a gzip file may yield, since neither tells its size first.
-const MaxStreamBytes = 2 << 30
+// maxStreamBytes bounds what a pipe or a gzip file may yield, since neither tells its size first.
+const maxStreamBytes = 2 << 30
 
 // How much of the content decides what it is. Text may start with long comments.
 const (
@@ -160,7 +160,7 @@ func (s *Stream) Seekable() (content io.ReaderAt, size int64, err error) {
 	return bytes.NewReader(data), int64(len(data)), nil
 }
 
-// ReadStream reads a source of unknown size to its end, or to MaxStreamBytes.
+// ReadStream reads a source of unknown size to its end, or to maxStreamBytes.
 func ReadStream(source io.Reader) ([]byte, error) {
 	const zeroBytes = 16
 	buffered := bufio.NewReader(source)
@@ -169,9 +169,9 @@ func ReadStream(source io.Reader) ([]byte, error) {
 	} else if bytes.Count(head, []byte{0}) == zeroBytes {
 		return nil, errors.New("the input starts with zeros, as no message does; check that it is the right file")
 	}
-	data, err := io.ReadAll(io.LimitReader(buffered, MaxStreamBytes+1))
-	if int64(len(data)) > MaxStreamBytes {
-		return nil, wire.Limitf("the input yields more than the limit of %d GiB; save it as a plain file first", MaxStreamBytes>>30)
+	data, err := io.ReadAll(io.LimitReader(buffered, maxStreamBytes+1))
+	if int64(len(data)) > maxStreamBytes {
+		return nil, wire.Limitf("the input yields more than the limit of %d GiB; save it as a plain file first", maxStreamBytes>>30)
 	}
 	return data, err
 }

@@ -14,8 +14,8 @@ import (
 	"tfprof/core/internal/wire"
 )
 
-// MaxNesting is how deep messages may lie inside each other.
-const MaxNesting = 200
+// maxNesting is how deep messages may lie inside each other.
+const maxNesting = 200
 
 // How much of the data decides whether it is text.
 const sampleBytes = 4096
@@ -45,10 +45,8 @@ func FirstField(data []byte) string {
 	return ""
 }
 
-// Unmarshal parses text in UTF-8 or UTF-16, with or without a byte order mark.
-func Unmarshal(data []byte, message proto.Message) error { return unmarshal(data, message, false) }
-
-// UnmarshalKnown is Unmarshal for a message of which our schema has only some fields.
+// UnmarshalKnown parses text in UTF-8 or UTF-16, with or without a byte order mark.
+// It passes over the fields that our schema lacks.
 func UnmarshalKnown(data []byte, message proto.Message) error { return unmarshal(data, message, true) }
 
 func unmarshal(data []byte, message proto.Message, skipUnknown bool) error {
@@ -56,10 +54,10 @@ func unmarshal(data []byte, message proto.Message, skipUnknown bool) error {
 	if err != nil {
 		return err
 	}
-	options := prototext.UnmarshalOptions{RecursionLimit: MaxNesting, DiscardUnknown: skipUnknown}
+	options := prototext.UnmarshalOptions{RecursionLimit: maxNesting, DiscardUnknown: skipUnknown}
 	if err := options.Unmarshal(text, message); err != nil {
 		if strings.HasSuffix(err.Error(), "exceeded maximum recursion depth") { // The library exports no error for it.
-			return wire.Limitf("the text is nested deeper than the limit of %d messages; write it in binary form", MaxNesting)
+			return wire.Limitf("the text is nested deeper than the limit of %d messages; write it in binary form", maxNesting)
 		}
 		// The library varies the space after its prefix on purpose.
 		return errors.New(strings.TrimLeft(strings.TrimPrefix(err.Error(), "proto:"), " \u00a0"))
@@ -67,7 +65,7 @@ func unmarshal(data []byte, message proto.Message, skipUnknown bool) error {
 	return nil
 }
 
-// ToBinary parses text into message and returns its wire form.
+// ToBinary parses text as UnmarshalKnown does, but refuses unknown fields, and returns the wire form.
 func ToBinary(data []byte, message proto.Message) ([]byte, error) {
 	return toBinary(data, message, false)
 }

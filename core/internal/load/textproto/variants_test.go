@@ -20,7 +20,7 @@ func TestEncodingsReadAlike(t *testing.T) {
 			t.Fatal(err)
 		}
 		var graph tfpb.GraphDef
-		if err := Unmarshal(data, &graph); err != nil || !IsText(data) || FirstField(data) != "node" || graph.Node[0].Name != "größe" {
+		if _, err := ToBinary(data, &graph); err != nil || !IsText(data) || FirstField(data) != "node" || graph.Node[0].Name != "größe" {
 			t.Errorf("%v gives %v, %v", saved, &graph, err)
 		}
 	}

@@ -30,9 +30,6 @@ func ParseTracebacks(message []byte) (stacks []*tensorlog.Stack, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for id, text := range log.Strings {
-		log.Strings[id] = strings.Clone(text)
-	}
 	byID := map[model.StackID]*tensorlog.Stack{}
 	for _, entry := range log.Entries {
 		if entry.Stack == 0 {

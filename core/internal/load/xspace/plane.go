@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tfprof/core/internal/trace"
+	"tfprof/core/internal/units"
 	"tfprof/core/internal/wire"
 )
 
@@ -139,7 +140,7 @@ func (p *planeReader) readLines(zeroNanos int64) {
 			at, byIdentity[line] = len(p.Lines), len(p.Lines)
 			p.Lines = append(p.Lines, trace.Line{ID: line.id, Name: line.name, Events: make([]trace.Event, 0, events[line]), Details: make([]trace.Detail, 1)})
 		}
-		p.readLine(&p.Lines[at], &outline, nanos*picosPerNano)
+		p.readLine(&p.Lines[at], &outline, nanos*units.PicosPerNano)
 	}
 	for i := range p.Lines {
 		sortEvents(p.Lines[i].Events)

@@ -15,10 +15,9 @@ import (
 )
 
 const (
-	picosPerNano = 1000
-	maxPlanes    = 16384
+	maxPlanes = 16384
 	// maxNanos is how far from the first a line may start: six days.
-	maxNanos = trace.MaxPicos / 4 / picosPerNano
+	maxNanos = trace.MaxPicos / 4 / units.PicosPerNano
 )
 
 // Options say how much to load.

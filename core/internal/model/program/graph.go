@@ -15,8 +15,8 @@ const (
 	UnknownPort = MaxOutputs
 )
 
-// MaxNodes is the most nodes that one graph or function may have.
-const MaxNodes = 2_000_000
+// maxNodes is the most nodes that one graph or function may have.
+const maxNodes = 2_000_000
 
 // ArgumentOp is the op of the nodes that stand for a function's arguments.
 const ArgumentOp = "_Arg"
@@ -75,8 +75,8 @@ func DecodeGraph(message []byte) (*Graph, map[string]*Function, error) {
 }
 
 func appendNode(nodes [][]byte, f *wire.Fields) [][]byte {
-	if len(nodes) == MaxNodes {
-		f.Fail(wire.Limitf("a graph has more than the limit of %d nodes; export a part of the model", MaxNodes))
+	if len(nodes) == maxNodes {
+		f.Fail(wire.Limitf("a graph has more than the limit of %d nodes; export a part of the model", maxNodes))
 		return nodes
 	}
 	return append(nodes, f.Bytes())

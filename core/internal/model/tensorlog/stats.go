@@ -49,8 +49,5 @@ func (s *Stats) SetCounts(nan, negInf, posInf int64) {
 // Inf counts the infinities of either sign, as far as they are known.
 func (s *Stats) Inf() int64 { return max(s.NegInf, 0) + max(s.PosInf, 0) }
 
-// HasRange reports whether Min and Max are known.
-func (s *Stats) HasRange() bool { return !math.IsNaN(s.Min) && !math.IsNaN(s.Max) }
-
 // Peak returns the largest finite magnitude, or NaN.
 func (s *Stats) Peak() float64 { return max(math.Abs(s.Min), math.Abs(s.Max)) }
