@@ -30,14 +30,6 @@ func (m *Model) data() breakdown.Fields {
 		With("uncounted", each(m.result.Uncounted, m.uncountedData))
 }
 
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func dtypeData(part cost.DTypeWeights) breakdown.Fields {
 	return breakdown.Fields{}.With("dtype", part.DType).With("parameters", part.Count).With("bytes", part.Bytes)
 }

@@ -1,7 +1,6 @@
 package numerics
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -229,38 +228,4 @@ func (s *Source) jobFields() []breakdown.Fields {
 			With("runs", job.runs).With("first_bad", s.analysis.Find(job.ID).fields())
 	}
 	return fields
-}
-
-// The summary shows this many tensors whose magnitude grew by at least that factor.
-const (
-	growthRows  = 5
-	leastGrowth = 100
-)
-
-func (s *Source) byGrowth() []*track {
-	tracks := slices.DeleteFunc(slices.Clone(s.job.tracks), func(t *track) bool { return !t.last.DType.IsFloat() && t.last.DType != 0 })
-	slices.SortStableFunc(tracks, func(x, y *track) int { return cmp.Compare(y.growth(), x.growth()) })
-	return tracks
-}
-
-// growth leaves out a scalar that grows no faster than a counter or a running sum does.
-func (t *track) growth() float64 {
-	if t.firstPeak == 0 || t.last.Elements == 1 && t.lastPeak/t.firstPeak <= float64(t.samples) {
-		return 0
-	}
-	return t.lastPeak / t.firstPeak
-}
-
-func (s *Source) growth() breakdown.Exhibit {
-	exhibit := breakdown.Exhibit{Title: "Grew most", Rows: [][]string{{"Tensor", "Magnitude over the steps", "From", "To"}}, Names: 2}
-	if s.finding != nil {
-		exhibit.Title += " before that"
-	}
-	for _, t := range s.byGrowth() {
-		if t.growth() < leastGrowth || len(exhibit.Rows) > growthRows {
-			break
-		}
-		exhibit.Rows = append(exhibit.Rows, []string{s.labels[t], sparkline(t.history.spans), figure(t.firstPeak).String(), figure(t.lastPeak).String()})
-	}
-	return exhibit
 }

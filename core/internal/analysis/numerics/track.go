@@ -3,7 +3,6 @@ package numerics
 import (
 	"math"
 
-	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/model/tensorlog"
 )
 
@@ -124,52 +123,4 @@ func (t *track) doublings() int64 {
 		return 0
 	}
 	return int64(min(math.Log2(t.lastPeak)-math.Log2(t.firstPeak), math.MaxInt16))
-}
-
-// A history has the latest steps one by one, and the earlier ones in spans of equal width.
-type history struct {
-	spans []breakdown.Span
-	width int64
-}
-
-const (
-	mostSpans   = 96
-	recentSpans = 24
-)
-
-func (h *history) add(sample *tensorlog.Sample) {
-	step := sample.Step
-	if step < 0 {
-		step = sample.Run
-	}
-	span := breakdown.Span{First: step, Last: step, Min: sample.Min, Max: sample.Max, Bad: sample.Health == tensorlog.Bad}
-	if last := len(h.spans) - 1; last >= 0 && step <= h.spans[last].Last {
-		span.Last = h.spans[last].Last
-		join(&h.spans[last], span)
-		return
-	}
-	if h.spans = append(h.spans, span); len(h.spans) < mostSpans {
-		return
-	}
-	h.width = max(h.width, 2)
-	for h.merge(); len(h.spans) > mostSpans-recentSpans/2; h.merge() {
-		h.width *= 2
-	}
-}
-
-func (h *history) merge() {
-	old, merged := len(h.spans)-recentSpans, h.spans[:1]
-	for i, span := range h.spans[1:] {
-		if last := &merged[len(merged)-1]; i+1 < old && last.First/h.width == span.First/h.width {
-			join(last, span)
-		} else {
-			merged = append(merged, span)
-		}
-	}
-	h.spans = merged
-}
-
-func join(span *breakdown.Span, later breakdown.Span) {
-	span.Last, span.Bad = later.Last, span.Bad || later.Bad
-	span.Min, span.Max = widened(span.Min, span.Max, later.Min, later.Max)
 }

@@ -10,8 +10,6 @@ import (
 	"tfprof/core/internal/units"
 )
 
-const howToMark = `wrap each step in Trace("train", step_num=i, _r=1), or in JAX's StepTraceAnnotation("train", step_num=i)`
-
 // Advice returns what the trace suggests doing, in whole sentences, the most pressing first.
 func (a *Analysis) Advice() []string {
 	advice := a.phaseAdvice()
@@ -75,47 +73,6 @@ func (a *Analysis) inputRemedy() string {
 		return "Prepare the next batch in the background while a step runs."
 	}
 	return "The tf.data stage with most self time is " + busiest + ": run it in parallel or cache its result, and end the pipeline with prefetch."
-}
-
-func (a *Analysis) retracingAdvice() string {
-	for _, plane := range a.Trace.Planes() {
-		for _, function := range tracedFunctions(plane) {
-			if function.again {
-				return fmt.Sprintf("The function %s was traced again %s, in calls that took %s. Pass it tensors of fixed shapes instead of Python values.",
-					function.name, units.Plural(function.Occurrences, "time"), duration(float64(function.TotalPicos)))
-			}
-		}
-	}
-	return ""
-}
-
-// A tracedFunction sums the calls that had to trace a tf.function.
-type tracedFunction struct {
-	name string
-	Times
-	tracings int32
-	// again is false for namesakes that were each traced once, as Keras's functions for training and testing are.
-	again bool
-}
-
-func tracedFunctions(plane *trace.Plane) []tracedFunction {
-	if !slices.ContainsFunc(plane.Kinds, func(kind trace.Kind) bool { return retraces(&kind) }) {
-		return nil
-	}
-	var functions index[string, tracedFunction]
-	for i := range plane.Lines {
-		line := &plane.Lines[i]
-		for _, event := range line.Events {
-			if kind := &plane.Kinds[event.Kind]; retraces(kind) {
-				function, isNew := functions.row(kind.Name)
-				tracings := line.Details[event.Detail].Tracings
-				function.again = function.again || !isNew && (tracings == 0 || tracings > function.tracings)
-				function.name, function.tracings = kind.Name, tracings
-				function.add(Times{Occurrences: 1, TotalPicos: event.Picos})
-			}
-		}
-	}
-	return functions.rows
 }
 
 func (a *Analysis) stragglerAdvice() string {
@@ -229,32 +186,4 @@ func (a *Analysis) memoryAdvice() string {
 		}
 	}
 	return ""
-}
-
-// Remark says how steps were found and how to do better, unless they are marked.
-func (s *Steps) Remark() string {
-	switch s.Origin {
-	case Numbered:
-		return "The steps are annotations with a step_num but no _r=1, which XProf needs to see them."
-	case Inferred:
-		return "No step is marked, so a step is taken to run from one start of " + s.Basis + " to the next. For exact steps, " + howToMark + "."
-	case NoSteps:
-		return "No step is marked, and nothing repeats as steps do. Capture for longer than a step lasts, and " + howToMark + "."
-	default:
-		return ""
-	}
-}
-
-// Warning says when the steps miss so much of the work that their times cannot be trusted.
-func (s *Steps) Warning() string {
-	const most = 0.8 // Two steps that the capture's edges cut, beside one whole, leave out less.
-	if s.WorkOutside < most {
-		return ""
-	}
-	outside := percent(s.WorkOutside) + " of the time in which ops ran lies outside the steps"
-	if s.Origin == Inferred {
-		return outside + ", so " + s.Basis + " may be no step, or may only dispatch one; mark the steps, and wait in each for its result."
-	}
-	return outside + ". Where a marker does not wait for its result, " +
-		"a step's time is that of dispatch alone; call block_until_ready or numpy() inside it."
 }

@@ -1,3 +1,4 @@
+// Package tracestats works out where a trace's time and memory went. docs/traces.md defines each figure.
 package tracestats
 
 import (

@@ -83,3 +83,5 @@ func namesInput(annotation string) bool {
 	}
 	return slices.Contains([]string{"input", "data", "inputpipeline", "dataloader", "dataloading"}, name)
 }
+
+func isPythonCall(kind *trace.Kind) bool { return len(kind.Name) > 1 && kind.Name[0] == '$' }

@@ -80,52 +80,6 @@ func (o StepOrigin) find(host *trace.Host) (steps []Step, basis string) {
 	return inferSteps(host)
 }
 
-// rootLevel is above zero for a marker. The runtime makes roots of its own calls too, which are no steps.
-func rootLevel(kind *trace.Kind, detail *trace.Detail) int32 {
-	switch kind.Name {
-	case "FunctionRun", "SessionRun", "RunGraph", "ExecutorState::Process", "KernelAndDeviceFunc::RunAsync":
-		return 0
-	case "TraceContext":
-		return max(detail.RootLevel, 1)
-	}
-	return detail.RootLevel
-}
-
-// hostSteps returns the outermost markers of the highest level.
-func hostSteps(host *trace.Host, levelOf func(*trace.Kind, *trace.Detail) int32) (steps []Step) {
-	type marker struct {
-		plane *trace.Plane
-		line  *trace.Line
-		event *trace.Event
-	}
-	var markers []marker // Steps are too large to append one by one.
-	highest := int32(1)
-	for plane, line := range host.Lines() {
-		if plane.Hardware != trace.CPU || line.Derived() || len(line.Details) == 1 {
-			continue
-		}
-		until := int64(-trace.MaxPicos)
-		for i := range line.Events {
-			event := &line.Events[i]
-			if event.Detail == 0 || event.Picos == 0 {
-				continue
-			}
-			level := levelOf(&plane.Kinds[event.Kind], &line.Details[event.Detail])
-			if level > highest {
-				highest, markers, until = level, markers[:0], -trace.MaxPicos
-			}
-			if level == highest && event.Span().End > until {
-				markers, until = append(markers, marker{plane, line, event}), event.Span().End
-			}
-		}
-	}
-	steps = slices.Grow(steps, len(markers))
-	for _, m := range markers {
-		steps = append(steps, stepOf(host, m.plane, m.line, m.event))
-	}
-	return inOrder(steps)
-}
-
 const unnumbered = -1 << 63
 
 // maxStepNameBytes bounds a name that a trace stores once, and of which every step has a copy.
@@ -138,27 +92,6 @@ func stepName(name string) string {
 	return strings.ToValidUTF8(name[:maxStepNameBytes], "") + "…"
 }
 
-func stepOf(host *trace.Host, plane *trace.Plane, line *trace.Line, event *trace.Event) Step {
-	detail := &line.Details[event.Detail]
-	step := Step{Name: stepName(plane.Kinds[event.Kind].Title()), Number: unnumbered, Span: event.Span(), Host: host}
-	if number, isNumber := parseNumber(step.Name); isNumber {
-		step.Number = number
-	} else if detail.HasStepNumber {
-		step.Name, step.Number = step.Name+" "+strconv.FormatInt(detail.StepNumber, 10), detail.StepNumber
-	}
-	step.Name = cmp.Or(stepName(plane.Texts[detail.StepName]), step.Name)
-	return step
-}
-
-// parseNumber spares most names the error that parsing would allocate.
-func parseNumber(name string) (int64, bool) {
-	if name == "" || name[0] > '9' {
-		return 0, false
-	}
-	number, err := strconv.ParseInt(name, 10, 64)
-	return number, err == nil
-}
-
 // inOrder sorts steps, and numbers those that have no number.
 func inOrder(steps []Step) []Step {
 	slices.SortStableFunc(steps, func(a, b Step) int { return cmp.Compare(a.Start, b.Start) })
@@ -168,20 +101,6 @@ func inOrder(steps []Step) []Step {
 		}
 	}
 	return steps
-}
-
-func deviceSteps(host *trace.Host) []Step {
-	var byDevice [][]Step
-	for plane, line := range host.Lines() {
-		if plane.Hardware != trace.CPU && line.Name == "Steps" {
-			steps := make([]Step, len(line.Events))
-			for i := range line.Events {
-				steps[i] = stepOf(host, plane, line, &line.Events[i])
-			}
-			byDevice = append(byDevice, inOrder(steps))
-		}
-	}
-	return longest(byDevice)
 }
 
 // longest merges the views that several hosts or devices have of the same steps.
@@ -269,50 +188,32 @@ func StepAt(steps []Step, picos int64) int {
 	return sort.Search(len(steps), func(i int) bool { return steps[i].Start > picos }) - 1
 }
 
-// mostlyInside reports whether the host's markers waited for the device. Some at the capture's edges may be lost.
-func mostlyInside(onDevice, marked []Step) bool {
-	inside := 0
-	for _, step := range onDevice {
-		if at := StepAt(marked, step.Start); at >= 0 && marked[at].Contains(step.Span) {
-			inside++
-		}
+const howToMark = `wrap each step in Trace("train", step_num=i, _r=1), or in JAX's StepTraceAnnotation("train", step_num=i)`
+
+// Remark says how steps were found and how to do better, unless they are marked.
+func (s *Steps) Remark() string {
+	switch s.Origin {
+	case Numbered:
+		return "The steps are annotations with a step_num but no _r=1, which XProf needs to see them."
+	case Inferred:
+		return "No step is marked, so a step is taken to run from one start of " + s.Basis + " to the next. For exact steps, " + howToMark + "."
+	case NoSteps:
+		return "No step is marked, and nothing repeats as steps do. Capture for longer than a step lasts, and " + howToMark + "."
+	default:
+		return ""
 	}
-	return 4*inside >= 3*len(onDevice)
 }
 
-// followKernels gives a step whose marker does not wait for its kernels the span of those kernels.
-func followKernels(host *trace.Host, steps []Step) []Step {
-	if len(steps) == 0 || !slices.ContainsFunc(host.Planes, func(plane *trace.Plane) bool { return plane.Hardware == trace.GPU }) {
-		return steps
+// Warning says when the steps miss so much of the work that their times cannot be trusted.
+func (s *Steps) Warning() string {
+	const most = 0.8 // Two steps that the capture's edges cut, beside one whole, leave out less.
+	if s.WorkOutside < most {
+		return ""
 	}
-	launchedIn, kernels := map[int64]int{}, map[int]trace.Span{}
-	eachCorrelated(host, trace.CPU, func(correlation int64, launch trace.Span) {
-		if at := StepAt(steps, launch.Start); at >= 0 && launch.Start < steps[at].End {
-			launchedIn[correlation] = at
-		}
-	})
-	eachCorrelated(host, trace.GPU, func(correlation int64, kernel trace.Span) {
-		if at, launched := launchedIn[correlation]; launched {
-			kernels[at] = cmp.Or(kernels[at], kernel).Hull(kernel)
-		}
-	})
-	for at, span := range kernels {
-		if span.End > steps[at].End {
-			steps[at].Span = span
-		}
+	outside := percent(s.WorkOutside) + " of the time in which ops ran lies outside the steps"
+	if s.Origin == Inferred {
+		return outside + ", so " + s.Basis + " may be no step, or may only dispatch one; mark the steps, and wait in each for its result."
 	}
-	return inOrder(steps)
-}
-
-func eachCorrelated(host *trace.Host, hardware trace.Hardware, visit func(correlation int64, span trace.Span)) {
-	for plane, line := range host.Lines() {
-		if plane.Hardware != hardware || line.Derived() {
-			continue
-		}
-		for i := range line.Events {
-			if correlation := line.Details[line.Events[i].Detail].Correlation; correlation != 0 {
-				visit(correlation, line.Events[i].Span())
-			}
-		}
-	}
+	return outside + ". Where a marker does not wait for its result, " +
+		"a step's time is that of dispatch alone; call block_until_ready or numpy() inside it."
 }

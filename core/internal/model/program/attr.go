@@ -21,6 +21,12 @@ func readAttr(f wire.Fields) (value wire.Oneof) {
 	return value
 }
 
+// Member returns the encoded list, shape or tensor that an attribute holds, and whether it holds that.
+func (a Attr) Member(tag wire.Tag) (payload []byte, isSet bool) {
+	value := a.value()
+	return value.Of(tag), value.Tag == tag
+}
+
 // Int returns an integer attribute.
 func (a Attr) Int(absent int64) int64 {
 	if value := a.value(); value.Tag == attrInt {

@@ -1,0 +1,75 @@
+package cost
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tfprof/core/internal/analysis/shapes"
+)
+
+// givenTrips looks up a loop by its name, then by the scopes around it.
+func (e *entry) givenTrips(loop string) (int64, bool) {
+	for {
+		if trips, given := e.options.Trips[loop]; given || loop == "" {
+			return trips, given
+		}
+		loop = loop[:max(strings.LastIndexByte(loop, '/'), 0)]
+	}
+}
+
+func (a *analysis) listLoops() {
+	byName := map[string]int{}
+	var assumed []string
+	for _, loop := range a.trace.Loops {
+		gate := a.steps[loop.Gate]
+		if gate.runs == 0 {
+			continue
+		}
+		listed := Loop{loop.Path, loop.Trips, []TripsOrigin{TripsSolved, TripsGiven, TripsAssumed}[loop.Origin], Count(loop.Limit)}
+		if loop.Origin == shapes.Assumed {
+			totals := a.totalsOf(gate.backward)
+			totals.MACsAtLeast, totals.FLOPsAtLeast, totals.BytesAtLeast = true, true, true
+		}
+		i, seen := byName[loop.Path]
+		switch {
+		case !seen:
+			byName[loop.Path], a.Loops = len(a.Loops), append(a.Loops, listed)
+		case loop.Origin != shapes.Solved || a.Loops[i].Origin == TripsSolved && loop.Trips > a.Loops[i].Trips:
+			a.Loops[i] = listed
+		}
+	}
+	for _, loop := range a.Loops {
+		if loop.Origin == TripsAssumed {
+			assumed = append(assumed, loop.Name)
+		}
+	}
+	if len(assumed) == 0 {
+		return
+	}
+	remedy := "Give the number with --trips."
+	if slices.ContainsFunc(a.Source.Inputs, func(in Port) bool { return !in.Shape.Known() }) {
+		remedy = "An input's open size may decide that; if not, give the number with --trips."
+	}
+	a.notef("The graph does not fix the trips of %s, so one was counted. %s", quoteSome(assumed), remedy)
+}
+
+// checkTrips refuses a named trip count that no loop took.
+func (a *analysis) checkTrips() error {
+	var open []string
+	for _, loop := range a.Loops {
+		if loop.Origin != TripsSolved {
+			open = append(open, loop.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.options.Trips)) {
+		inside := func(loop string) bool { return loop == name || strings.HasPrefix(loop, name+"/") }
+		if name == "" && len(open) == 0 {
+			a.notef("No loop is ended by the data, so --trips changes nothing.")
+		} else if name != "" && !slices.ContainsFunc(open, inside) {
+			return fmt.Errorf("no loop that the data ends is named %q; %s", name, choices("--trips", open))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package numerics
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tfprof/core/internal/analysis/breakdown"
+	"tfprof/core/internal/model/program"
+	"tfprof/core/internal/model/tensorlog"
+)
+
+// elements shows a corner of a value, as rows of its last axis, and where its extremes are.
+func elements(value *tensorlog.Value, content []byte) breakdown.Exhibit {
+	exhibit := breakdown.Exhibit{Title: "Value in " + StepText(value.Step), Names: 1}
+	size, _ := value.DType.Size()
+	if size == 0 || int64(len(content)) < size {
+		return exhibit
+	}
+	at := func(index int64) float64 {
+		var room [1]float64
+		return tensorlog.AppendValues(room[:0], value.DType, content[index*size:][:size])[0]
+	}
+	count, width := int64(len(content))/size, max(value.Shape.Dim(-1), 1)
+	if exhibit.Facts = extremes(value.Shape, count, at); len(exhibit.Facts) == 1 && exhibit.Facts[0].Label == uniform {
+		return exhibit
+	}
+	exhibit.Rows = [][]string{{""}}
+	for column := range min(width, shownElements) {
+		exhibit.Rows[0] = append(exhibit.Rows[0], strconv.FormatInt(column, 10))
+	}
+	for row := range min(count/width, shownElements) {
+		cells := []string{indexText(value.Shape[:max(len(value.Shape)-1, 0)], row)}
+		for column := range min(width, shownElements) {
+			cells = append(cells, fmt.Sprintf("%.5g", at(row*width+column)))
+		}
+		exhibit.Rows = append(exhibit.Rows, cells)
+	}
+	if width > shownElements || count/width > shownElements {
+		exhibit.Title += ": a corner of " + value.Shape.String()
+	}
+	return exhibit
+}
+
+const uniform = "Every element"
+
+func extremes(shape program.Shape, count int64, at func(int64) float64) (facts []breakdown.Fact) {
+	bad, zero, least, greatest := int64(-1), int64(-1), int64(-1), int64(-1)
+	low, high := math.Inf(1), math.Inf(-1)
+	for index := count - 1; index >= 0; index-- {
+		value := at(index)
+		if value-value != 0 {
+			bad = index
+			continue
+		}
+		if value == 0 {
+			zero = index
+		}
+		if value <= low {
+			low, least = value, index
+		}
+		if value >= high {
+			high, greatest = value, index
+		}
+	}
+	if low == high && bad < 0 {
+		return []breakdown.Fact{{Label: uniform, Text: fmt.Sprintf("%.7g", low)}}
+	}
+	for i, index := range []int64{bad, zero, least, greatest} {
+		if index >= 0 && count > 1 {
+			label := [...]string{"First bad", "First zero", "Least", "Greatest"}[i]
+			facts = append(facts, breakdown.Fact{Label: label, Text: fmt.Sprintf("%.7g at %s", at(index), indexText(shape, index))})
+		}
+	}
+	return facts
+}
+
+// indexText is empty for a shape without axes.
+func indexText(shape program.Shape, index int64) string {
+	if len(shape) == 0 {
+		return ""
+	}
+	parts := make([]string, len(shape))
+	for axis, dim := range slices.Backward(shape) {
+		parts[axis], index = strconv.FormatInt(index%max(dim, 1), 10), index/max(dim, 1)
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
+}

@@ -1,0 +1,138 @@
+package tracestats
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"tfprof/core/internal/trace"
+)
+
+// rootLevel is above zero for a marker. The runtime makes roots of its own calls too, which are no steps.
+func rootLevel(kind *trace.Kind, detail *trace.Detail) int32 {
+	switch kind.Name {
+	case "FunctionRun", "SessionRun", "RunGraph", "ExecutorState::Process", "KernelAndDeviceFunc::RunAsync":
+		return 0
+	case "TraceContext":
+		return max(detail.RootLevel, 1)
+	}
+	return detail.RootLevel
+}
+
+// hostSteps returns the outermost markers of the highest level.
+func hostSteps(host *trace.Host, levelOf func(*trace.Kind, *trace.Detail) int32) (steps []Step) {
+	type marker struct {
+		plane *trace.Plane
+		line  *trace.Line
+		event *trace.Event
+	}
+	var markers []marker // Steps are too large to append one by one.
+	highest := int32(1)
+	for plane, line := range host.Lines() {
+		if plane.Hardware != trace.CPU || line.Derived() || len(line.Details) == 1 {
+			continue
+		}
+		until := int64(-trace.MaxPicos)
+		for i := range line.Events {
+			event := &line.Events[i]
+			if event.Detail == 0 || event.Picos == 0 {
+				continue
+			}
+			level := levelOf(&plane.Kinds[event.Kind], &line.Details[event.Detail])
+			if level > highest {
+				highest, markers, until = level, markers[:0], -trace.MaxPicos
+			}
+			if level == highest && event.Span().End > until {
+				markers, until = append(markers, marker{plane, line, event}), event.Span().End
+			}
+		}
+	}
+	steps = slices.Grow(steps, len(markers))
+	for _, m := range markers {
+		steps = append(steps, stepOf(host, m.plane, m.line, m.event))
+	}
+	return inOrder(steps)
+}
+
+func stepOf(host *trace.Host, plane *trace.Plane, line *trace.Line, event *trace.Event) Step {
+	detail := &line.Details[event.Detail]
+	step := Step{Name: stepName(plane.Kinds[event.Kind].Title()), Number: unnumbered, Span: event.Span(), Host: host}
+	if number, isNumber := parseNumber(step.Name); isNumber {
+		step.Number = number
+	} else if detail.HasStepNumber {
+		step.Name, step.Number = step.Name+" "+strconv.FormatInt(detail.StepNumber, 10), detail.StepNumber
+	}
+	step.Name = cmp.Or(stepName(plane.Texts[detail.StepName]), step.Name)
+	return step
+}
+
+// parseNumber spares most names the error that parsing would allocate.
+func parseNumber(name string) (int64, bool) {
+	if name == "" || name[0] > '9' {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(name, 10, 64)
+	return number, err == nil
+}
+
+func deviceSteps(host *trace.Host) []Step {
+	var byDevice [][]Step
+	for plane, line := range host.Lines() {
+		if plane.Hardware != trace.CPU && line.Name == "Steps" {
+			steps := make([]Step, len(line.Events))
+			for i := range line.Events {
+				steps[i] = stepOf(host, plane, line, &line.Events[i])
+			}
+			byDevice = append(byDevice, inOrder(steps))
+		}
+	}
+	return longest(byDevice)
+}
+
+// mostlyInside reports whether the host's markers waited for the device. Some at the capture's edges may be lost.
+func mostlyInside(onDevice, marked []Step) bool {
+	inside := 0
+	for _, step := range onDevice {
+		if at := StepAt(marked, step.Start); at >= 0 && marked[at].Contains(step.Span) {
+			inside++
+		}
+	}
+	return 4*inside >= 3*len(onDevice)
+}
+
+// followKernels gives a step whose marker does not wait for its kernels the span of those kernels.
+func followKernels(host *trace.Host, steps []Step) []Step {
+	if len(steps) == 0 || !slices.ContainsFunc(host.Planes, func(plane *trace.Plane) bool { return plane.Hardware == trace.GPU }) {
+		return steps
+	}
+	launchedIn, kernels := map[int64]int{}, map[int]trace.Span{}
+	eachCorrelated(host, trace.CPU, func(correlation int64, launch trace.Span) {
+		if at := StepAt(steps, launch.Start); at >= 0 && launch.Start < steps[at].End {
+			launchedIn[correlation] = at
+		}
+	})
+	eachCorrelated(host, trace.GPU, func(correlation int64, kernel trace.Span) {
+		if at, launched := launchedIn[correlation]; launched {
+			kernels[at] = cmp.Or(kernels[at], kernel).Hull(kernel)
+		}
+	})
+	for at, span := range kernels {
+		if span.End > steps[at].End {
+			steps[at].Span = span
+		}
+	}
+	return inOrder(steps)
+}
+
+func eachCorrelated(host *trace.Host, hardware trace.Hardware, visit func(correlation int64, span trace.Span)) {
+	for plane, line := range host.Lines() {
+		if plane.Hardware != hardware || line.Derived() {
+			continue
+		}
+		for i := range line.Events {
+			if correlation := line.Details[line.Events[i].Detail].Correlation; correlation != 0 {
+				visit(correlation, line.Events[i].Span())
+			}
+		}
+	}
+}
