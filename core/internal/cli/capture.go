@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"tfprof/core/internal/render/escape"
 	"tfprof/core/internal/render/table"
@@ -121,25 +119,4 @@ func captureDocument(hosts []tracing.Host) table.Object {
 		objects[i] = table.Object{}.With("address", host.Address).With("path", path).With("error", cause).With("warnings", host.Warnings)
 	}
 	return table.Object{}.With("hosts", objects)
-}
-
-// A durationFlag refuses a bare number helpfully: TensorFlow's users would mean milliseconds, and others seconds.
-type durationFlag time.Duration
-
-func addDuration(flags *pflag.FlagSet, duration *time.Duration, name string, initial time.Duration, usage string) {
-	*duration = initial
-	flags.Var((*durationFlag)(duration), name, usage)
-}
-
-func (d *durationFlag) Type() string { return "TIME" }
-
-func (d *durationFlag) String() string { return time.Duration(*d).String() }
-
-func (d *durationFlag) Set(text string) error {
-	duration, err := time.ParseDuration(text)
-	if _, notNumber := strconv.ParseFloat(text, 64); err != nil && notNumber == nil {
-		return fmt.Errorf("add a unit, as in %[1]sms or %[1]ss", text)
-	}
-	*d = durationFlag(duration)
-	return err
 }

@@ -83,3 +83,18 @@ func (r *reportCommand) export(args []string, path string) error {
 func writerOf(format subject.Format) string {
 	return map[subject.Format]string{subject.CSV: "top --csv", subject.HTML: "report"}[format]
 }
+
+func (r *reportCommand) exportDumpDir(args []string, folder string) error {
+	if folder == "" || folder == "-" {
+		return subject.Misusef("--to tfdbg writes a folder; name it with -o")
+	}
+	opened, err := r.open(args)
+	if err != nil {
+		return err
+	}
+	outcome, err := waitFor(r.Command, "writing "+folder, func() (subject.Outcome, error) { return opened.WriteDumpDir(folder) })
+	if err == nil {
+		warn(r.Command, append(outcome.Warnings, "wrote "+folder+"; open it with tensorflow.python.debug.lib.debug_data.DebugDumpDir")...)
+	}
+	return err
+}

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"tfprof/core/internal/subject"
 
@@ -132,3 +135,24 @@ func (a alias) Type() string { return "" }
 func (a alias) String() string { return "" }
 
 func (a alias) Set(value string) error { return a.flags.Set(a.name, value) }
+
+// A durationFlag refuses a bare number helpfully: TensorFlow's users would mean milliseconds, and others seconds.
+type durationFlag time.Duration
+
+func addDuration(flags *pflag.FlagSet, duration *time.Duration, name string, initial time.Duration, usage string) {
+	*duration = initial
+	flags.Var((*durationFlag)(duration), name, usage)
+}
+
+func (d *durationFlag) Type() string { return "TIME" }
+
+func (d *durationFlag) String() string { return time.Duration(*d).String() }
+
+func (d *durationFlag) Set(text string) error {
+	duration, err := time.ParseDuration(text)
+	if _, notNumber := strconv.ParseFloat(text, 64); err != nil && notNumber == nil {
+		return fmt.Errorf("add a unit, as in %[1]sms or %[1]ss", text)
+	}
+	*d = durationFlag(duration)
+	return err
+}

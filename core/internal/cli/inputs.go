@@ -86,6 +86,9 @@ func namesInput(arg string) bool {
 
 func isPathFlag(name string) bool { return strings.HasSuffix(name, "-path") }
 
+// isReadOnce reports whether a flag names a file that a shell reads as it opens.
+func isReadOnce(name string) bool { return isPathFlag(name) && name != "checkpoint-path" }
+
 // open reads what the flags and the arguments name. In the shell that is open already.
 func (f *inputFlags) open(command *cobra.Command, args []string) (*subject.Subject, error) {
 	options, err := f.options()

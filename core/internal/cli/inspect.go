@@ -34,18 +34,3 @@ func newInspectCommand() *cobra.Command {
 func (r *reportCommand) addTensor() {
 	r.Flags().StringVar(&r.request.Tensor, "tensor", "", "the `NAME` of a debugged tensor or its node (default the one that turned bad first)")
 }
-
-func (r *reportCommand) exportDumpDir(args []string, folder string) error {
-	if folder == "" || folder == "-" {
-		return subject.Misusef("--to tfdbg writes a folder; name it with -o")
-	}
-	opened, err := r.open(args)
-	if err != nil {
-		return err
-	}
-	outcome, err := waitFor(r.Command, "writing "+folder, func() (subject.Outcome, error) { return opened.WriteDumpDir(folder) })
-	if err == nil {
-		warn(r.Command, append(outcome.Warnings, "wrote "+folder+"; open it with tensorflow.python.debug.lib.debug_data.DebugDumpDir")...)
-	}
-	return err
-}

@@ -102,7 +102,7 @@ func writeFile(command *cobra.Command, path string, fill func(io.Writer) error) 
 
 // eraseInterrupted removes the progress that abandoned work has left on a terminal.
 func eraseInterrupted(command *cobra.Command) {
-	if _, isTerminal := terminalOf(command.ErrOrStderr()); isTerminal && os.Getenv("TERM") != "dumb" {
+	if showsProgress(command) {
 		command.PrintErr(eraseLine)
 	}
 }

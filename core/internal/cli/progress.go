@@ -19,11 +19,15 @@ const (
 	eraseLine = "\r\x1b[K"
 )
 
+func showsProgress(command *cobra.Command) bool {
+	_, isTerminal := terminalOf(command.ErrOrStderr())
+	return isTerminal && os.Getenv("TERM") != "dumb"
+}
+
 // showProgress keeps what line returns on the last line of stderr, if that is a terminal, until erase
 // is first called. It calls line from another goroutine, and draws nothing while that returns "".
 func showProgress(command *cobra.Command, line func() string) (erase func()) {
-	terminal := command.ErrOrStderr()
-	if _, isTerminal := terminalOf(terminal); !isTerminal || os.Getenv("TERM") == "dumb" {
+	if !showsProgress(command) {
 		return func() {}
 	}
 	stop := make(chan struct{})
@@ -32,7 +36,7 @@ func showProgress(command *cobra.Command, line func() string) (erase func()) {
 		draw := func(text string) {
 			if text != shown {
 				shown = text
-				command.PrintErr(eraseLine + fitWidth(escape.Terminal(text), styleOf(terminal).Width))
+				command.PrintErr(eraseLine + fitWidth(escape.Terminal(text), styleOf(command.ErrOrStderr()).Width))
 			}
 		}
 		defer draw("")

@@ -30,11 +30,13 @@ func newReportCommand(report subject.Report, short, details, example string) *re
 	return r
 }
 
-// formatFlags are the switches that choose a format, each of which is named after it.
-var formatFlags = [...]struct {
+// A formatFlag is a switch that chooses a format, and is named after it.
+type formatFlag struct {
 	format subject.Format
 	usage  string
-}{
+}
+
+var formatFlags = [...]formatFlag{
 	{subject.JSON, "print JSON, with every figure"},
 	{subject.CSV, "print CSV, with every figure"},
 	{subject.Plain, "print a view's table without the options and the explanations"},

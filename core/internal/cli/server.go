@@ -17,6 +17,15 @@ import (
 // fileTooLarge is SIGXFSZ, which has this number on Linux and macOS, and no name on Windows.
 const fileTooLarge = syscall.Signal(25)
 
+// parseAddress reads an address that the user typed. Its error starts with the prefix, and has no gRPC code.
+func parseAddress(prefix, text string) (string, error) {
+	address, err := rpc.ParseAddress(text)
+	if err != nil {
+		return "", subject.Misusef("%s%s", prefix, rpc.StatusOf(err).Message)
+	}
+	return address, nil
+}
+
 // addListenFlag adds the flag whose value listen takes.
 func addListenFlag(command *cobra.Command, address *string, port string) {
 	command.Flags().StringVar(address, "listen", port,
@@ -25,8 +34,8 @@ func addListenFlag(command *cobra.Command, address *string, port string) {
 
 // listen comes before a server makes its folder, so that a taken port leaves nothing behind.
 func listen(address string) (net.Listener, error) {
-	if _, err := rpc.ParseAddress(address); err != nil {
-		return nil, subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
+	if _, err := parseAddress("--listen: ", address); err != nil {
+		return nil, err
 	}
 	return rpc.Listen(address)
 }

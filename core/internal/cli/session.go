@@ -47,8 +47,9 @@ func OpenSession(args []string, inMemory ...subject.Input) (*Session, error) {
 // Run runs a command line without the program's name and the input. With a baseline,
 // diff and report compare with that. A broken budget is a warning here.
 func (s *Session) Run(args []string, baseline *Session) (stdout []byte, warnings []string, err error) {
-	if s.baseline = nil; baseline != nil {
+	if baseline != nil {
 		s.baseline = baseline.asOpened
+		defer func() { s.baseline = nil }() // Closing it then frees its memory.
 	}
 	var output, messages bytes.Buffer
 	root := s.newRoot(context.Background(), &output, &messages)

@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"tfprof/core/internal/analysis/view"
 	"tfprof/core/internal/render/escape"
+	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/subject"
 )
 
@@ -47,17 +45,6 @@ func shellOf(command *cobra.Command) *shell {
 		return running
 	}
 	return nil
-}
-
-// newSettingsCommand has every flag that is worth keeping from one command to the next.
-func newSettingsCommand(use, short, details, example string) *reportCommand {
-	r := newReportCommand(subject.Report(view.Scope), short, details, example)
-	r.Use = use
-	r.addRanking()
-	r.request.View = addViewOptions(r.Flags())
-	r.addFormats()
-	r.inputs.addTo(r.Flags())
-	return r
 }
 
 func newShellCommand() *cobra.Command {
@@ -136,7 +123,10 @@ func (s *shell) executeUntilCtrlC(line string) {
 		s.finished = make(chan struct{})
 		go func(finished chan<- struct{}) {
 			defer close(finished)
-			s.execute(ctx, line)
+			// A fault in a report must not end a listener, and its jobs with it.
+			if err := rpc.Safely(func() error { s.execute(ctx, line); return nil }); err != nil {
+				warn(s.outer, err.Error())
+			}
 		}(s.finished)
 		select {
 		case <-s.finished:
@@ -205,98 +195,10 @@ func shellUsage(command *cobra.Command) error {
 	sections := commandSections(command)
 	if command.HasParent() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			flag.Hidden = flag.Hidden || isPathFlag(flag.Name) && flag.Name != "checkpoint-path"
+			flag.Hidden = flag.Hidden || isReadOnce(flag.Name)
 		})
 		sections = append([]string{"Usage:\n  " + command.Use + " [flags]\n"}, flagSections(command)...)
 	}
 	command.Print(strings.Join(sections, "\n"))
 	return nil
-}
-
-func isFormatFlag(name string) bool {
-	return slices.Contains([]subject.Format{subject.JSON, subject.CSV, subject.Plain}, subject.Format(name))
-}
-
-// apply gives a command the settings that it has flags for, unless its own line says otherwise.
-func (s *shell) apply(command *cobra.Command) error {
-	flags, choseFormat := command.Flags(), false
-	flags.Visit(func(flag *pflag.Flag) { choseFormat = choseFormat || isFormatFlag(flag.Name) })
-	for name, values := range s.settings {
-		if flag := flags.Lookup(name); flag == nil || flag.Changed || isAlias(flag) || choseFormat && isFormatFlag(name) {
-			continue
-		}
-		for _, value := range values {
-			if err := flags.Set(name, value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// remember makes the settings those of the flags, but for the files that are read already.
-func (s *shell) remember(flags *pflag.FlagSet) {
-	clear(s.settings)
-	flags.Visit(func(flag *pflag.Flag) {
-		if !isPathFlag(flag.Name) || flag.Name == "checkpoint-path" {
-			s.settings[flag.Name] = valuesOf(flag)
-		}
-	})
-}
-
-func (s *shell) newSetCommand() *cobra.Command {
-	r := newSettingsCommand("set", "Keep flags for all later commands, and list them", "For example: set --batch 8 -max_depth 3", "")
-	r.RunE = running(func(command *cobra.Command, args []string) error {
-		if len(r.inputs.inputs(args)) > 0 {
-			return subject.Misusef("set takes flags other than inputs, as in: set --batch 8")
-		}
-		// A setting that no command could run with is refused now.
-		opened, err := r.open(nil)
-		if err != nil {
-			return err
-		}
-		if _, err := opened.Write(io.Discard, subject.Request{Report: subject.Top, By: r.request.By, Sort: r.request.Sort, Limit: 1}); err != nil {
-			return err
-		}
-		if err := command.Context().Err(); err != nil {
-			return err
-		}
-		s.remember(command.Flags())
-		s.listSettings(command)
-		return nil
-	})
-	return r.Command
-}
-
-func (s *shell) newUnsetCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "unset [NAME...]", Short: "Forget the named settings, or all", DisableFlagParsing: true,
-		ValidArgs: slices.Sorted(maps.Keys(s.settings)),
-		RunE: func(command *cobra.Command, names []string) error {
-			if len(names) == 0 {
-				clear(s.settings)
-			}
-			for _, name := range names {
-				name, _, _ = strings.Cut(string(hyphenate(nil, strings.TrimLeft(name, "-"))), "=")
-				if _, isSet := s.settings[name]; !isSet {
-					return subject.Misusef("%.40q is not set", name)
-				}
-				delete(s.settings, name)
-			}
-			s.listSettings(command)
-			return nil
-		},
-	}
-}
-
-// listSettings writes to stderr, so that the output of a piped script is only its reports.
-func (s *shell) listSettings(command *cobra.Command) {
-	words := []string{"set"}
-	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
-		words = append(words, flagWords(name, s.settings[name])...)
-	}
-	if len(words) == 1 {
-		words = []string{"Nothing is set."}
-	}
-	command.PrintErrln(escape.Terminal(strings.Join(words, " ")))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"flag"
 	"io"
 	"path/filepath"
@@ -94,4 +95,19 @@ func TestQuotedWordsReadBack(t *testing.T) {
 			t.Fatalf("%s reads as %q, %v", line, got, err)
 		}
 	})
+}
+
+type faultyWriter struct{}
+
+func (faultyWriter) Write([]byte) (int, error) { panic("a fault") }
+
+func TestAFaultInALineLeavesTheShellAlive(t *testing.T) {
+	var messages bytes.Buffer
+	outer := new(cobra.Command)
+	outer.SetOut(faultyWriter{})
+	outer.SetErr(&messages)
+	s := &shell{outer: outer}
+	if s.executeUntilCtrlC("help"); !strings.Contains(messages.String(), "internal error, please report it: a fault") || s.isBusy() {
+		t.Errorf("the shell says %q, and is busy: %v", &messages, s.isBusy())
+	}
 }

@@ -40,17 +40,7 @@ func spell(command *cobra.Command, hint breakdown.Hint) string {
 		words = append(words[:2], "INPUT...")
 	}
 	command.Flags().Visit(func(flag *pflag.Flag) {
-		words = append(words, flagWords(flag.Name, valuesOf(flag))...)
+		words = append(words, flagWords(flag, valuesOf(flag))...)
 	})
 	return strings.Join(slices.Concat(words, []string{hint.Flags}), " ")
-}
-
-func newTopCommand() *cobra.Command {
-	r := newReportCommand(subject.Top, "Rank layers, ops, steps, tensors or tasks by any figure", inputHelp,
-		examples("top saved_model/ --sort params", "top saved_model/ --by op --csv", "top logs/ --by step", "top profile.pb --by line"))
-	r.addRanking()
-	addAlias(r.Flags(), "order-by", "sort")
-	r.addFormats()
-	r.inputs.addTo(r.Flags())
-	return r.Command
 }

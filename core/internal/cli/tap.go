@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"tfprof/core/internal/load/tapfolder"
-	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/service/tap"
 	"tfprof/core/internal/subject"
 	"tfprof/core/internal/units"
@@ -49,19 +48,19 @@ func (t *tapCommand) check() (err error) {
 	if t.options.Worker == "" || t.options.Folder == "" {
 		return subject.Misusef("a tap needs --worker, the task's own address, and --out, a folder; 'tfprof tap place' prints both for a cluster")
 	}
-	own, err := rpc.ParseAddress(t.listen)
+	own, err := parseAddress("--listen: ", t.listen)
 	if err != nil {
-		return subject.Misusef("--listen: %s", rpc.StatusOf(err).Message)
+		return err
 	}
-	if t.options.Worker, err = rpc.ParseAddress(t.options.Worker); err != nil {
-		return subject.Misusef("--worker: %s", rpc.StatusOf(err).Message)
+	if t.options.Worker, err = parseAddress("--worker: ", t.options.Worker); err != nil {
+		return err
 	}
 	if t.options.MaxBytes, err = units.Octets.Parse(t.maxSize); err != nil {
 		return subject.Misusef("--max-size: %w", err)
 	}
 	switch {
 	case t.options.MaxBytes < tapfolder.MinBytes:
-		return subject.Misusef("--max-size must be at least %s", units.Octets.Short(tapfolder.MinBytes))
+		return subject.Misusef("--max-size must be %s or more", units.Octets.Short(tapfolder.MinBytes))
 	case t.options.SampleEvery < 0:
 		return subject.Misusef("--sample cannot be negative; 1 takes every step, and 0 none")
 	case tap.Loops(own, t.options.Worker):

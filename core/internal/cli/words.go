@@ -54,10 +54,15 @@ func valuesOf(flag *pflag.Flag) []string {
 }
 
 // flagWords writes a flag as a user would type it.
-func flagWords(name string, values []string) (words []string) {
+func flagWords(flag *pflag.Flag, values []string) (words []string) {
 	for _, value := range values {
-		if words = append(words, "--"+name); value != "true" {
-			words = append(words, quoted(value))
+		switch {
+		case flag.NoOptDefVal == "":
+			words = append(words, "--"+flag.Name, quoted(value))
+		case value == flag.NoOptDefVal:
+			words = append(words, "--"+flag.Name)
+		default:
+			words = append(words, "--"+flag.Name+"="+value)
 		}
 	}
 	return words

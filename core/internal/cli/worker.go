@@ -8,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/model/program"
 	"tfprof/core/internal/service/remote"
-	"tfprof/core/internal/service/rpc"
 	"tfprof/core/internal/subject"
 )
 
@@ -35,9 +33,9 @@ func newWorkerCommand() *cobra.Command {
 // parseAddresses takes arguments that may each list several addresses.
 func parseAddresses(args []string) (addresses []string, err error) {
 	for text := range strings.SplitSeq(strings.Join(args, ","), ",") {
-		address, err := rpc.ParseAddress(text)
+		address, err := parseAddress("", text)
 		if err != nil {
-			return nil, subject.Misusef("%s", rpc.StatusOf(err).Message)
+			return nil, err
 		}
 		addresses = append(addresses, address)
 	}
@@ -80,8 +78,8 @@ func newWorkerRunCommand() *cobra.Command {
 }
 
 func (w *workerRunCommand) check(address, path string) (err error) {
-	if _, err := rpc.ParseAddress(address); err != nil {
-		return subject.Misusef("%s", rpc.StatusOf(err).Message)
+	if _, err := parseAddress("", address); err != nil {
+		return err
 	}
 	if w.options.Steps < 1 || w.options.Warmup < 0 || max(w.options.Steps, w.options.Warmup) > maxRunSteps {
 		return subject.Misusef("--steps must be from 1 to %d, and --warmup from 0", maxRunSteps)
@@ -116,7 +114,7 @@ func (w *workerRunCommand) run(address, path string) error {
 	if err := w.write(w.OutOrStdout(), opened); err != nil || w.path == "" {
 		return err
 	}
-	err = atomicfile.Write(w.path, func(file io.Writer) error {
+	err = writeFile(w.Command, w.path, func(file io.Writer) error {
 		_, err := opened.Write(file, subject.Request{Report: subject.Export, Format: subject.Profile})
 		return err
 	})

@@ -2,9 +2,7 @@ package subject
 
 import (
 	"io"
-	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"tfprof/core/internal/analysis/breakdown"
@@ -39,9 +37,7 @@ func loadCluster(inputs []Input) (analyser, error) {
 	var folders []string
 	for _, in := range inputs {
 		found := tapFolders(in)
-		if _, err := os.Stat(in.Path); err != nil && in.stream == nil {
-			return nil, err
-		} else if found == nil {
+		if found == nil {
 			return nil, Misusef("%s holds a tap's records and %s does not; give only the folders that the taps had as --out", inputs[first].Path, in.Path)
 		}
 		folders = append(folders, found...)
@@ -52,14 +48,10 @@ func loadCluster(inputs []Input) (analyser, error) {
 	}
 	joined := cluster.Join(taps)
 	return func(name string, options Options) (breakdown.Source, error) {
-		if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
-			return nil, Misusef("%s is a cluster's record; the flags for a model or a checkpoint do not apply", name)
+		if err := options.refuseModelFlags(name, "a cluster's record"); err != nil {
+			return nil, err
 		}
-		step := int64(-1)
-		if options.Step != nil {
-			step = max(*options.Step, -1)
-		}
-		described, err := joined.Describe(name, step)
+		described, err := joined.Describe(name, options.step())
 		return &clusterSource{described}, err
 	}, nil
 }

@@ -6,10 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"reflect"
 
 	"tfprof/core/internal/analysis/breakdown"
 	"tfprof/core/internal/analysis/numerics"
+	"tfprof/core/internal/atomicfile"
 	"tfprof/core/internal/load/debugdump"
 	"tfprof/core/internal/load/debugstore"
 	"tfprof/core/internal/model/tensorlog"
@@ -56,14 +56,14 @@ func loadDebug(inputs []Input) (analyser, error) {
 }
 
 func analyseLog(name string, log *tensorlog.Log, options Options) (breakdown.Source, error) {
-	if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
-		return nil, Misusef("%s is a debug folder; the flags for a model or a checkpoint do not apply", name)
+	if err := options.refuseModelFlags(name, "a debug folder"); err != nil {
+		return nil, err
 	}
 	ignore, err := tensorlog.ParsePatterns(options.Debug.Ignore...)
 	if err != nil {
 		return nil, Misusef("--ignore: %w", err)
 	}
-	if options.Step != nil && *options.Step < 0 {
+	if options.step() < 0 {
 		options.Step = nil
 	}
 	analysis := numerics.New(numerics.Options{Ignore: ignore, Step: options.Step, History: true})
@@ -142,7 +142,7 @@ func (s *Subject) WriteDumpDir(folder string) (Outcome, error) {
 	if files, _ := os.ReadDir(folder); len(files) > 0 { // MkdirAll finds any other fault.
 		return Outcome{}, Misusef("%s is not empty, and two runs in one folder would be mixed; name another", folder)
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := atomicfile.MakeFolder(folder); err != nil {
 		return Outcome{}, err
 	}
 	root, err := os.OpenRoot(folder)

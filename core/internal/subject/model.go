@@ -68,7 +68,7 @@ func loadModel(inputs []Input) (analyser, error) {
 		return nil, err
 	}
 	return func(name string, options Options) (breakdown.Source, error) {
-		if options.Step != nil && *options.Step >= 0 {
+		if options.step() >= 0 {
 			return nil, Misusef("%s has no steps, since it is no traced run; drop --step", name)
 		}
 		result, err := cost.Analyze(loaded, options.Model)

@@ -67,10 +67,7 @@ func analyserOf(opened *graphOfNodes) analyser {
 			return nil, Misusef("%s is a profile, whose shapes are as they were recorded; "+
 				"--batch, --input, --output, --signature, --tags, --trips and --backward are for a model file given alone", name)
 		}
-		step := int64(-1)
-		if options.Step != nil {
-			step = max(*options.Step, -1)
-		}
+		step := options.step()
 		if err := opened.CheckStep(step); err != nil {
 			return nil, err
 		}
@@ -134,4 +131,16 @@ func (p *profileSource) writeTimeline(destination io.Writer) (warnings []string,
 	}
 	step := new(schedule.Builder).Build(shown)
 	return slices.Concat(warnings, shown.Warnings, step.Warnings), timeline.WriteSchedule(destination, shown.Profile, step)
+}
+
+// OfRuns makes a profile of a GraphDef and the RunMetadata of its steps, which must not change afterwards.
+func OfRuns(name string, graph []byte, runs [][]byte) (*Subject, error) {
+	opened := profiler.Borrowing()
+	for step, run := range runs {
+		if err := opened.Add(int64(step), graph, run, nil); err != nil {
+			return nil, err
+		}
+		graph = nil
+	}
+	return (&Subject{name: name, analyse: analyserOf(&graphOfNodes{Profiler: opened})}).With(Options{})
 }

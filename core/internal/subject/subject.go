@@ -39,6 +39,22 @@ type Options struct {
 	Checkpoint string
 }
 
+// step is -1 for the mean, or for all.
+func (o *Options) step() int64 {
+	if o.Step == nil {
+		return -1
+	}
+	return max(*o.Step, -1)
+}
+
+// refuseModelFlags is for an input that only records a run.
+func (o *Options) refuseModelFlags(name, what string) error {
+	if !reflect.ValueOf(o.Model).IsZero() || o.Checkpoint != "" {
+		return Misusef("%s is %s; the flags for a model or a checkpoint do not apply", name, what)
+	}
+	return nil
+}
+
 // An analyser is a loaded input. It may be called many times.
 type analyser func(name string, options Options) (breakdown.Source, error)
 

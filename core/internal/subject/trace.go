@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"sync"
 
@@ -15,7 +14,6 @@ import (
 	"tfprof/core/internal/analysis/tracestats"
 	"tfprof/core/internal/load/input"
 	"tfprof/core/internal/load/xspace"
-	"tfprof/core/internal/model"
 	"tfprof/core/internal/profiler"
 	"tfprof/core/internal/render/timeline"
 	"tfprof/core/internal/trace"
@@ -61,9 +59,7 @@ func loadTrace(inputs []Input) (analyser, error) {
 	}
 	files := &traceFiles{held: map[int]xspace.Source{}}
 	for i, in := range inputs {
-		if _, err := os.Stat(in.Path); err != nil && in.stream == nil {
-			return nil, err
-		} else if i != first && !isTrace(in) {
+		if i != first && !isTrace(in) {
 			return nil, Misusef("%s is a trace and %s is not; give a trace alone, or with those of its other hosts", inputs[first].Path, in.Path)
 		}
 		if err := files.add(in); err != nil {
@@ -133,8 +129,8 @@ func (f *traceFiles) read(options xspace.Options) (*trace.Trace, error) {
 }
 
 func (f *traceFiles) analyse(name string, whole *trace.Trace, steps *tracestats.Steps, options Options) (breakdown.Source, error) {
-	if !reflect.ValueOf(options.Model).IsZero() || options.Checkpoint != "" {
-		return nil, Misusef("%s is a trace, which is as it was recorded; the flags for a model or a checkpoint do not apply", name)
+	if err := options.refuseModelFlags(name, "a trace, which is as it was recorded"); err != nil {
+		return nil, err
 	}
 	side, err := options.Trace.side()
 	if err != nil {
@@ -160,16 +156,6 @@ func (t *traceSource) graph() (*graphOfNodes, error) { return t.folded(), nil }
 func fitToTrace(view *tfpb.OptionsProto) {
 	view.Step = -1
 	showTimes(view)
-}
-
-// showTimes selects and sorts by time, unless the user has chosen.
-func showTimes(view *tfpb.OptionsProto) {
-	if len(view.Select) > 0 {
-		return
-	}
-	if view.Select = []string{model.Micros.String(), "occurrence"}; view.OrderBy == ViewDefaults().OrderBy {
-		view.OrderBy = model.Micros.String()
-	}
 }
 
 func (t *traceSource) writeTimeline(destination io.Writer) (warnings []string, err error) {

@@ -40,7 +40,7 @@ type tracePart struct {
 
 func pickPart(whole *trace.Trace, steps *tracestats.Steps, options Options) (tracePart, error) {
 	numbers, times := options.Trace.Steps, options.Trace.Time
-	oneStep := options.Step != nil && *options.Step >= 0
+	oneStep := options.step() >= 0
 	switch {
 	case oneStep && numbers+times != "", numbers != "" && times != "":
 		return tracePart{}, Misusef("give only one of --step, --steps and --time")

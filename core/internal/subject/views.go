@@ -179,3 +179,13 @@ func (g *graphOfNodes) write(destination io.Writer, request *Request, options *v
 	}
 	return shown.Warnings, writeText(destination, report.AppendTable(text, shown))
 }
+
+// showTimes selects and sorts by time, unless the user has chosen.
+func showTimes(view *tfpb.OptionsProto) {
+	if len(view.Select) > 0 {
+		return
+	}
+	if view.Select = []string{model.Micros.String(), "occurrence"}; view.OrderBy == ViewDefaults().OrderBy {
+		view.OrderBy = model.Micros.String()
+	}
+}
