@@ -236,6 +236,20 @@ def test_keras_fit_streams(peer, listen):
     assert (opened.first_bad["inputs"][0]["zeros"], opened.jobs[0]["name"]) == (4, "fit")
 
 
+@pytest.mark.parametrize(
+    ("op", "nested", "values"),
+    [("sqrt", False, True), ("sqrt", False, False), ("pow", False, True), ("sqrt", True, True)],
+)
+def test_a_gradient_has_the_line_of_its_forward_op(peer, listen, op, nested, values):
+    listener = listen()
+    job = {"inner": "gradient", "op": op, "nested": nested, "values": values}
+    truth = peer.run("streamed", address=listener.address, **job)
+    assert listener.stop() == 0
+    found = tfprof.open(listener.folder).first_bad
+    assert "gradient" in found["node"]
+    assert (found["step"], found["line"]) == (1, truth["line"])
+
+
 def test_an_eager_op_has_a_line_but_no_step(peer, listen):
     truth, opened = streamed(peer, listen, "eager")
     assert where(opened.first_bad) == truth | {"step": None}

@@ -225,6 +225,27 @@ def control_flow():
     }
 
 
+def gradient(op, nested=False):
+    """The forward op is healthy at zero, and its gradient is not."""
+
+    def forward(x):
+        tf.pow(x + 1, 0.5)  # Of the same type, and healthy.
+        if op == "sqrt":  # Its gradient needs only its output, and the other's its inputs.
+            return tf.sqrt(x, name="flat_sqrt")
+        return tf.pow(x, 0.5, name="flat_pow")
+
+    @tf.function
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = (tf.function(forward) if nested else forward)(x)
+        return tape.gradient(y, x)
+
+    for x in (1.0, 0.0):
+        slope(tf.constant(x))
+    return {"line": line_of(f'name="flat_{op}"')}
+
+
 def eager():
     for x in (2.0, 1.0, 0.0):
         tf.math.rsqrt(tf.constant([x, 1.0])) * 0.0

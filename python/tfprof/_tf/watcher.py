@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import inspect
 import re
+import sys
 import traceback
 import warnings
 import weakref
@@ -21,6 +22,7 @@ from tensorflow.python.framework import op_callbacks
 from tensorflow.python.ops import control_flow_util
 from tensorflow.python.saved_model import save_context
 
+from tfprof._tf.gradients import forward_op
 from tfprof._tf.script import Script
 
 # TensorFlow looks at the ops of these outputs, so they are watched where they are read instead.
@@ -33,6 +35,7 @@ _KEPT_AS_IS = frozenset(
 )
 # Beyond the first, their outputs are scratch space that may hold anything.
 _WITH_SCRATCH = ("FusedBatchNorm", "CudnnRNN")
+_OUR_OP = "tfprof"
 # Keras gives one name to the functions of all three.
 _KERAS_PHASES = ("fit", "evaluate", "predict")
 
@@ -101,7 +104,7 @@ class Watcher:
         if function is None or op_type in _KEPT_AS_IS or not any(map(_is_float, checked)):
             return None
         op = outputs[0].op
-        self._describe(function, op)
+        self._describe(function, op, (forward_op(sys._getframe(1), _OUR_OP) or op).traceback)
         for tensor in op.inputs:
             if _is_float(tensor) and tensor.name not in function.originals:
                 op._add_control_input(self._watch_beside(function, tensor))
@@ -135,18 +138,18 @@ class Watcher:
             warnings.warn(f"tfprof.debug: {message}", RuntimeWarning, stacklevel=1)
         return False
 
-    def _describe(self, function: _Function, op: Any) -> None:
+    def _describe(self, function: _Function, op: Any, stack: Any) -> None:
         inputs = [function.originals.get(tensor.name, tensor.name) for tensor in op.inputs]
-        self._script.add_node(function.label, op.name, op.type, inputs, op.traceback)
+        self._script.add_node(function.label, op.name, op.type, inputs, stack)
 
     def _debug_op(self, graph: str, name: str, tensor: Any) -> Any:
         op = tf.raw_ops.DebugIdentity
         if not self._values:
             op = tf.raw_ops.DebugNumericSummary
             if tensor.dtype.size < tf.float32.size:  # It has no kernel for those.
-                tensor = tf.raw_ops.Cast(x=tensor, DstT=tf.float32, name="tfprof")
+                tensor = tf.raw_ops.Cast(x=tensor, DstT=tf.float32, name=_OUR_OP)
         return op(
-            input=tensor, device_name=graph, tensor_name=name, debug_urls=[self._url], name="tfprof"
+            input=tensor, device_name=graph, tensor_name=name, debug_urls=[self._url], name=_OUR_OP
         )
 
     def _watch(self, function: _Function, tensor: Any) -> Any:
@@ -157,14 +160,14 @@ class Watcher:
                 passed.op._set_attr("_gradient_op_type", attr_value_pb2.AttrValue(s=b"Identity"))
             else:
                 with tf.control_dependencies([_pinned(passed.op)]):
-                    passed = tf.raw_ops.Identity(input=tensor, name="tfprof")
+                    passed = tf.raw_ops.Identity(input=tensor, name=_OUR_OP)
         passed.set_shape(tensor.shape)
         function.originals[passed.name] = tensor.name
         return passed
 
     def _watch_beside(self, function: _Function, tensor: Any) -> Any:
         if tensor.name not in function.beside:
-            self._describe(function, tensor.op)
+            self._describe(function, tensor.op, tensor.op.traceback)
             with tf.name_scope(""), tf.control_dependencies(None):
                 debug_op = self._debug_op(function.label, tensor.name, tensor).op
             function.beside[tensor.name] = _pinned(debug_op)
