@@ -53,7 +53,7 @@ def test_diff_and_files(model, examples, tmp_path):
     model.summary(batch=4)
     outcomes = model.diff(larger, budget=["macs=5%", "params=0"])["budgets"]
     assert [budget["outcome"] for budget in outcomes] == ["over", "within"]
-    larger.report(tmp_path / "page.html", baseline=model)
+    larger.report(bytearray(bytes(tmp_path / "page.html")), baseline=model)
     larger.export(tmp_path / "model.json", to="perfetto")
     assert (tmp_path / "page.html").read_text().lower().startswith("<!doctype html>")
     assert json.loads((tmp_path / "model.json").read_text())["traceEvents"]
@@ -122,6 +122,28 @@ def test_subclassed_model_needs_its_inputs():
         tfprof.analyze(Twice())
     counted = tfprof.analyze(Twice(), np.zeros((7, 5), "float32"))
     assert (counted.parameters, counted.macs) == (30, 2 * 7 * 25)
+
+
+def test_a_model_takes_its_inputs_one_by_one_or_together():
+    words, extra = keras.Input((None, 4)), keras.Input((None, 2))
+    network = keras.Model(
+        [words, extra], keras.layers.Dense(3)(keras.layers.Concatenate()([words, extra]))
+    )
+    specs = [tf.TensorSpec([1, 10, 4]), tf.TensorSpec([1, 10, 2])]
+    assert tfprof.analyze(network, *specs).macs == tfprof.analyze(network, specs).macs == 10 * 6 * 3
+    with pytest.raises(TypeError, match=r"pass tf\.TensorSpec\(\[None, 5\]\)"):
+        tfprof.analyze(keras.layers.Dense(3), (None, 5))
+
+
+def test_other_frameworks_get_the_way_that_works(monkeypatch):
+    import jax
+
+    with pytest.raises(TypeError, match=r"jax\.profiler\.trace"):
+        tfprof.analyze(jax.jit(abs), np.ones(3))
+    layer = keras.layers.Dense(3)
+    monkeypatch.setattr(keras.backend, "backend", lambda: "torch")
+    with pytest.raises(ValueError, match=r"runs on torch.*KERAS_BACKEND=tensorflow"):
+        tfprof.analyze(layer, np.ones((1, 3)))
 
 
 def test_function_with_variables_and_captured_constants():

@@ -80,6 +80,12 @@ def test_a_pipe_gets_no_progress(command, model, slow, terminal):
     assert piped.communicate()[1] == b""
 
 
+def test_a_dumb_terminal_gets_no_progress_from_python(terminal):
+    script = "from tfprof import _console; print(_console._has_terminal())"
+    assert terminal("env", "TERM=dumb", sys.executable, "-c", script).until("True|False") == "False"
+    assert terminal(sys.executable, "-c", script).until("True|False") == "True"
+
+
 def test_ctrl_c_stops_a_report_and_not_the_shell(terminal, command, model, slow):
     screen = terminal(command, "shell", model)
     screen.until(PROMPT)

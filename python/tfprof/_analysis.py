@@ -176,8 +176,8 @@ def _texts(name: str, value: Any) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from (f"{key}={text}" for text in _texts(name, item))
-    elif isinstance(value, (bytes, os.PathLike)):
-        yield os.fsdecode(value)
+    elif isinstance(value, (bytes, bytearray, os.PathLike)):
+        yield os.fsdecode(_path(value))
     elif isinstance(value, (list, tuple)):
         if name == "input" and not any(isinstance(item, str) for item in value):
             yield "x".join("?" if size is None else str(size) for size in value)

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import os
 import shutil
 import sys
 import threading
@@ -77,7 +78,7 @@ def waiting(activity: str) -> Iterator[None]:
 
 def _has_terminal() -> bool:
     with contextlib.suppress(OSError, ValueError, AttributeError):
-        return sys.stderr.isatty()
+        return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     return False
 
 

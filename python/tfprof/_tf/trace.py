@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ _MOST_KEPT_ELEMENTS = 4096
 def describe(model: Any, inputs: Sequence[Any]) -> tuple[str, bytes]:
     """Returns a name for the model, and its serialized MetaGraphDef."""
     is_keras = hasattr(model, "count_params")
+    _require_tensorflow(model)
     function = _trace_keras(model, inputs) if is_keras else _trace_function(model, inputs)
     meta = MetaGraphDef(graph_def=function.graph.as_graph_def(add_shapes=True))
     meta.meta_info_def.tensorflow_version = tf.__version__
@@ -26,7 +28,27 @@ def describe(model: Any, inputs: Sequence[Any]) -> tuple[str, bytes]:
     return name, meta.SerializeToString()
 
 
+def _require_tensorflow(model: Any) -> None:
+    """Another framework would fail deep inside, on the first of TensorFlow's symbolic tensors."""
+    keras = sys.modules.get("keras")
+    if keras and isinstance(model, keras.layers.Layer) and keras.backend.backend() != "tensorflow":
+        raise ValueError(
+            f"Keras runs on {keras.backend.backend()}, and tfprof counts TensorFlow's graphs: "
+            "set KERAS_BACKEND=tensorflow to size this model"
+        )
+    if type(model).__module__.partition(".")[0] in ("jax", "jaxlib"):
+        raise TypeError(
+            "tfprof counts a JAX function from a run: "
+            'record one with jax.profiler.trace("logs"), and use tfprof.open("logs")'
+        )
+
+
 def _trace_keras(model: Any, inputs: Sequence[Any]) -> Any:
+    if inputs and _is_shape(inputs[0]):
+        shape = list(inputs[0])
+        raise TypeError(f"{shape} is only a shape: pass tf.TensorSpec({shape}), or an example")
+    if len(inputs) > 1 and len(inputs) == len(getattr(model, "inputs", None) or ()):
+        inputs = [list(inputs)]  # A functional model takes all of its inputs as one argument.
     if not inputs:
         try:
             inputs = [model.input]
@@ -39,6 +61,11 @@ def _trace_keras(model: Any, inputs: Sequence[Any]) -> Any:
         )
     forward = tf.function(lambda *args: model(*args, training=False))
     return forward.get_concrete_function(*tf.nest.map_structure(_spec_of, inputs))
+
+
+def _is_shape(example: Any) -> bool:
+    is_list = isinstance(example, (tuple, list, tf.TensorShape))
+    return is_list and all(size is None or isinstance(size, int) for size in example)
 
 
 def _spec_of(example: Any) -> Any:
