@@ -334,12 +334,12 @@ def test_timeline_zooms_and_names_what_is_under_the_pointer(show, tmp_path):
     expect(window).to_have_text("2.71 ms of 9.91 ms")  # The typical step, and one on either side.
     middle = (canvas.bounding_box()["width"] + 170) / 2
     canvas.dblclick(position={"x": middle, "y": 30})
-    expect(window).to_have_text("996 us of 9.91 ms")
-    for place, text in ((middle, 30), "train 5"), ((middle * 0.77, 75), "dense/MatMul"):
+    expect(window).to_have_text("994 us of 9.91 ms")
+    for place, text in ((middle, 30), "train 4"), ((middle * 0.77, 75), "dense/MatMul"):
         page.evaluate("new Promise(requestAnimationFrame)")
         canvas.hover(position=dict(zip("xy", place, strict=True)))
         expect(page.locator("#timeline .tooltip")).to_contain_text(text)
     canvas.press("+")
-    expect(window).to_have_text("498 us of 9.91 ms")
+    expect(window).to_have_text("497 us of 9.91 ms")
     press(page, "#timeline", "Show all")
     expect(window).to_have_text("9.91 ms of 9.91 ms")

@@ -11,7 +11,7 @@ import (
 // A chart's box, and the plot in it.
 const (
 	chartWidth, chartHeight = 320, 124
-	plotLeft, plotRight     = 60, 316
+	plotLeft, plotRight     = 70, 316
 	plotTop, plotBottom     = 6, 106
 	labelHeight             = 12
 )
@@ -123,11 +123,13 @@ func writeSpan(m markup, s *rangeScale, span breakdown.Span) {
 		m.put(fmt.Sprintf(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f"><title>%%s</title></rect>`,
 			class, s.x(span.First), top, width, height), title+": "+text)
 	}
+	class := "span"
 	if span.Bad {
+		class += " tainted" // Its finite values may fill the plot, and hide the mark.
 		bar("bad", plotTop, plotBottom-plotTop, "NaN or Inf")
 	}
 	if span.Min <= span.Max {
 		height := max(s.y(span.Min)-s.y(span.Max), leastSize)
-		bar("span", (s.y(span.Min)+s.y(span.Max)-height)/2, height, fmt.Sprintf("%.4g to %.4g", span.Min, span.Max))
+		bar(class, (s.y(span.Min)+s.y(span.Max)-height)/2, height, fmt.Sprintf("%.4g to %.4g", span.Min, span.Max))
 	}
 }

@@ -29,7 +29,7 @@ func cardsOf(totals []breakdown.Total) (cards []card) {
 			continue
 		}
 		c := card{title: total.Title, amount: total.Format(total.Value), minor: total.Detail}
-		if exact := total.Mark(digits(total.Unit, total.Amount)); exact != c.amount && total.Unit != units.Picoseconds {
+		if exact := total.Mark(digits(total.Unit, total.Amount)); exact != c.amount && !total.Unit.IsTime() {
 			c.details = append(c.details, exact)
 		}
 		if total.Remark != "" {

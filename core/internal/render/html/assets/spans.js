@@ -39,9 +39,10 @@ class Spans {
     return this.ends[next - 1] >= time - slack ? next - 1 : -1;
   }
 
-  // The index of the middle one by length.
+  // The index of the middle one by length. The last is left out, since its end may be a guess.
   typical() {
     const length = (i) => this.ends[i] - this.starts[i];
-    return Uint32Array.from(this.kinds.keys()).sort((a, b) => length(a) - length(b))[this.count >> 1];
+    const others = Uint32Array.from(this.kinds.keys()).subarray(0, Math.max(this.count - 1, 1));
+    return others.sort((a, b) => length(a) - length(b))[others.length >> 1];
   }
 }
