@@ -250,6 +250,11 @@ def test_a_gradient_has_the_line_of_its_forward_op(peer, listen, op, nested, val
     assert (found["step"], found["line"]) == (1, truth["line"])
 
 
+def test_any_thread_can_disable(peer, listen):
+    traced = peer.run("streamed", address=listen().address, inner="disabled_elsewhere")
+    assert traced["ops"] == ["Placeholder", "Exp", "Identity"]
+
+
 def test_an_eager_op_has_a_line_but_no_step(peer, listen):
     truth, opened = streamed(peer, listen, "eager")
     assert where(opened.first_bad) == truth | {"step": None}

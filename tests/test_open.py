@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import subprocess
 
 import keras
 import numpy as np
@@ -10,6 +9,7 @@ import pandas
 import pytest
 import tensorflow as tf
 
+import cli
 import tfprof
 
 
@@ -23,10 +23,9 @@ def model(examples):
     return tfprof.open(examples / "model.pb", batch=2)
 
 
-def test_reports_are_the_commands(model, command, examples):
+def test_reports_are_the_commands(model, examples):
     def printed(*words):
-        line = [command, *words, examples / "model.pb", "--batch=2"]
-        return subprocess.run(line, capture_output=True, text=True, check=True).stdout
+        return cli.run(*words, examples / "model.pb", "--batch=2").stdout
 
     assert model.summary() == json.loads(printed("summary", "--json"))
     assert model.top("op") == json.loads(printed("top", "--by=op", "--json"))["rows"]

@@ -8,6 +8,7 @@ slow, so one process runs them all.
 import json
 import random
 import sys
+import threading
 import traceback
 import warnings
 
@@ -257,6 +258,14 @@ def compiled():
         warnings.simplefilter("always")
         result = tf.function(lambda x: x * 2, jit_compile=True)(tf.constant(2.0))
     return {"result": float(result), "warnings": [str(warning.message) for warning in caught]}
+
+
+def disabled_elsewhere():
+    other = threading.Thread(target=tfprof.debug.disable)
+    other.start()
+    other.join()
+    graph = tf.function(tf.exp).get_concrete_function(tf.TensorSpec([])).graph
+    return {"ops": [op.type for op in graph.get_operations()]}
 
 
 def plain(inner, **arguments):

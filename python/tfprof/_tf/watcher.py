@@ -57,7 +57,7 @@ class Watcher:
             raise RuntimeError(
                 "tfprof.debug is for TensorFlow 2; wrap a session in GrpcDebugWrapperSession"
             )
-        self._url, self._values = url, values
+        self._url, self._values, self._is_closed = url, values, False
         self._script = Script(url)
         self._functions: weakref.WeakKeyDictionary[Any, _Function | None]
         self._functions = weakref.WeakKeyDictionary()
@@ -72,6 +72,7 @@ class Watcher:
         op_callbacks.add_op_callback(self._on_op)
 
     def close(self) -> None:
+        self._is_closed = True  # Only the thread that added a callback can remove it.
         del self._context.call_function
         if self._on_op in self._context.op_callbacks:
             op_callbacks.remove_op_callback(self._on_op)
@@ -94,7 +95,7 @@ class Watcher:
         graph: Any = None,
     ) -> list[Any] | None:
         op_type: str = tf.compat.as_str(raw_type)
-        if op_type.startswith(("Debug", "__")) or not outputs:
+        if self._is_closed or op_type.startswith(("Debug", "__")) or not outputs:
             return None
         checked = outputs[:1] if op_type.startswith(_WITH_SCRATCH) else outputs
         if graph is None:
