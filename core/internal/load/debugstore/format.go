@@ -1,4 +1,4 @@
-// Package debugstore writes and reads the folder of `tfprof debug`. docs/debug.md specifies the
+// Package debugstore writes and reads the folder of `tfprof debug`. docs/formats.md specifies the
 // format, and testdata/v1 must always open.
 package debugstore
 
