@@ -97,7 +97,6 @@ class Bench:
         yield "report", self.report(run, f"{events:,}")
 
     def recorder(self, folder, steps):
-
         cost, _ = self.measure(sys.executable, JOBS, "spans", steps, folder)
         expect("the steps", self.ask(folder)[1]["steps"], steps)
         yield "record and save", cost

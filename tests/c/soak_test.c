@@ -22,10 +22,14 @@ static long turns;
 
 static void close_handle(tfprof_handle handle) { CHECK(!handle || tfprof_close(handle, NULL) == TFPROF_OK); }
 
-#define is_open(call) is_open_at(__LINE__, call)
+/* A call on a shared handle succeeds, or finds it closed. */
+#define IS_OPEN(call) is_open_at(__LINE__, call)
 
 static int is_open_at(int line, tfprof_status status) {
-  if (status != TFPROF_OK && status != TFPROF_BAD_HANDLE) fprintf(stderr, "line %d: status %d\n", line, status), exit(1);
+  if (status != TFPROF_OK && status != TFPROF_BAD_HANDLE) {
+    fprintf(stderr, "line %d: status %d\n", line, status);
+    exit(1);
+  }
   return status == TFPROF_OK;
 }
 
@@ -58,9 +62,9 @@ static void use_shared_profiler(void) {
   tfprof_handle profiler = LOAD(shared_profiler);
   tfprof_result *result;
   size_t size = 0;
-  is_open(tfprof_profiler_add_step(profiler, 1, graph, run, op_log, NULL, NULL));
-  CHECK(is_open(tfprof_profiler_write(profiler, count_bytes, &size, NULL)) == (size > 0));
-  if (!is_open(tfprof_profiler_query(profiler, "scope", options, &result))) {
+  IS_OPEN(tfprof_profiler_add_step(profiler, 1, graph, run, op_log, NULL, NULL));
+  CHECK(IS_OPEN(tfprof_profiler_write(profiler, count_bytes, &size, NULL)) == (size > 0));
+  if (!IS_OPEN(tfprof_profiler_query(profiler, "scope", options, &result))) {
     tfprof_free(result);
   } else if ((result = SWAP(shared_result, result))) { /* It may be another thread's. */
     check_parameters(result);
@@ -71,9 +75,9 @@ static void use_shared_input(void) {
   const char *top[] = {"top", "--json", NULL}, *diff[] = {"diff", NULL};
   tfprof_handle input = LOAD(shared_input);
   tfprof_result *result;
-  CHECK(!is_open(tfprof_report(input, top, &result)) || contains(result->data, "\"rows\""));
+  CHECK(!IS_OPEN(tfprof_report(input, top, &result)) || contains(result->data, "\"rows\""));
   tfprof_free(result);
-  if (input) is_open(tfprof_compare(input, LOAD(shared_input), diff, NULL));
+  if (input) IS_OPEN(tfprof_compare(input, LOAD(shared_input), diff, NULL));
 }
 
 static void eight_functions(void) {
@@ -111,7 +115,7 @@ static void record(void) {
   CHECK(status == TFPROF_OK || status == TFPROF_BUSY);
   close_handle(SWAP(shared_recording, recording));
   annotate(NULL);
-  if (is_open(tfprof_recording_save(LOAD(shared_recording), "logs", &result))) {
+  if (IS_OPEN(tfprof_recording_save(LOAD(shared_recording), "logs", &result))) {
     char *path = strndup(result->data.data, result->data.size);
     CHECK(unlink(path) == 0);
     *strrchr(path, '/') = 0;
