@@ -21,9 +21,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import built
 import capped
-from processes import BUILD, Processes
+from processes import COMMAND, Processes
 
-COMMAND = BUILD / "bin" / "tfprof"
 JOBS = Path(__file__).with_name("_growth_jobs.py")
 MOST_GROWTH = 20
 

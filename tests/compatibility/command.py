@@ -4,9 +4,9 @@ import re
 import subprocess
 import tempfile
 
-from compatibility import ROOT, words_of
+from compatibility import words_of
+from processes import COMMAND
 
-TFPROF = ROOT / "build" / "bin" / "tfprof"
 # The flags whose values do not depend on the input.
 CHOICES = ["scope --select", "scope --order-by", "advise --checkers"]
 SHELL = "shell>"
@@ -14,7 +14,7 @@ SHELL = "shell>"
 
 def run(*arguments, lines=""):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run([TFPROF, *arguments], input=lines, text=True, **streams).stdout
+    return subprocess.run([COMMAND, *arguments], input=lines, text=True, **streams).stdout
 
 
 def flags_in(text):
