@@ -2,10 +2,12 @@
 
 import itertools
 import re
+import subprocess
 
 import pytest
 
 from guides import DOCS, FENCE, Example, Reader, examples_of, start_interpreter
+from processes import COMMAND
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +25,14 @@ def test_guide(name, processes, tmp_path, interpreter):
         transcript = f"$ {example.command}\n{output}\n{reader.python_log}"
         assert status == 0 or following.command == "echo $?", transcript
         assert example.matches(output), transcript
+
+
+def test_readme(root):
+    (example,) = (
+        example for example in examples_of((root / "README.md").read_text()) if example.shown
+    )
+    _, *arguments = example.command.split()
+    assert example.matches(subprocess.check_output([COMMAND, *arguments], cwd=root, text=True))
 
 
 @pytest.mark.parametrize(
