@@ -163,7 +163,7 @@ def test_run_module(python, tmp_path):
     assert python(arguments=["-m", "tfprof", "run", "-m", "job", "x"]).stdout == "__main__ x\n"
 
 
-@pytest.mark.parametrize("arguments", [[], ["missing.py"], ["-m"]])
+@pytest.mark.parametrize("arguments", [[], ["missing.py"], ["-m"], ["-m", "missing"]])
 def test_run_without_a_program(python, arguments):
     assert "usage:" in python(arguments=["-m", "tfprof", "run", *arguments], status=2).stderr
 

@@ -1,5 +1,6 @@
 """`python -m tfprof run`: runs an unchanged program with tfprof installed."""
 
+import importlib.util
 import os
 import runpy
 import sys
@@ -15,6 +16,9 @@ def run(arguments: list[str]) -> int:
     if arguments in (["-h"], ["--help"]):
         print(USAGE)
     elif len(arguments) > 1 and arguments[0] == "-m":
+        if importlib.util.find_spec(arguments[1].partition(".")[0]) is None:
+            print(f"tfprof: there is no module {arguments[1]!r}\n{USAGE}", file=sys.stderr)
+            return 2
         install()
         sys.argv = arguments[1:]
         runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
