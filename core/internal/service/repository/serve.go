@@ -6,7 +6,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +29,8 @@ func (r *Repository) Serve(ctx context.Context, listener net.Listener) error {
 	pages, patience := r.pages(address == nil || address.IP.IsLoopback()), rpc.Patience
 	// gRPC's options on connections do not reach those of net/http.
 	server := &http.Server{
-		Protocols: new(http.Protocols), MaxHeaderBytes: rpc.MaxHeaderBytes, ReadTimeout: patience, IdleTimeout: patience,
+		Protocols: new(http.Protocols), MaxHeaderBytes: rpc.MaxHeaderBytes, ReadTimeout: patience,
+		IdleTimeout: -1, ConnState: closingIdle(patience),
 		ErrorLog: log.New(io.Discard, "", 0), // It would tell of every client that vanishes.
 		HTTP2:    &http.HTTP2Config{MaxConcurrentStreams: 2 * rpc.MaxCalls, SendPingTimeout: patience / 2, PingTimeout: patience / 2, WriteByteTimeout: patience},
 	}
@@ -56,22 +56,4 @@ func (r *Repository) Serve(ctx context.Context, listener net.Listener) error {
 		r.log("gave up on the calls that were still running")
 	}
 	return nil
-}
-
-// An impatientWriter gives up on a browser that reads nothing, however long a page takes to make or to send.
-type impatientWriter struct {
-	http.ResponseWriter
-	patience time.Duration
-}
-
-func (w impatientWriter) Write(page []byte) (sent int, err error) {
-	const pieceBytes = 64 << 10
-	for piece := range slices.Chunk(page, pieceBytes) {
-		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.patience)) // If it is gone, Write fails too.
-		size, err := w.ResponseWriter.Write(piece)
-		if sent += size; err != nil {
-			return sent, err
-		}
-	}
-	return sent, nil
 }

@@ -108,3 +108,15 @@ func TestOnlyClientsThatAnswerAreWaitedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestSoakOfCallersThatLeaveDuringACall(t *testing.T) {
+	s := serve(t)
+	s.list(t, "")
+	soaktest.Run(t, func(int) {
+		caller := must(net.Dial("tcp", s.address))
+		defer caller.Close()
+		_, _ = io.WriteString(caller, soaktest.Call(tfrpc.ProfileAnalysis_EnumSessions_FullMethodName, nil))
+		_ = caller.(*net.TCPConn).CloseWrite()
+		soaktest.ExpectHangUp(t, caller)
+	})
+}
