@@ -327,7 +327,9 @@ class Drawer:
         rng = self.rng
         if rng.random() < 0.04:
             checkers = [name for name in CHECKERS if rng.random() < 0.6]
-            return "advise", AdvisorOptionsProto(checkers={name: {} for name in checkers})
+            return "advise", AdvisorOptionsProto(
+                checkers=dict.fromkeys(checkers, AdvisorOptionsProto.CheckerOption())
+            )
         view = rng.choice(VIEWS)
         options = OptionsProto(step=rng.choice([-1, rng.choice([*self.steps, -2])]))
         self.draw_filters(view, options, self.draw_accounting(view, options))
@@ -560,7 +562,12 @@ class Harness:
         for _ in range(12):
             self.ask(rng, stages[-1], steps)
         self.check_query("graph", unfiltered(-1, [".*"], "timeline:outfile=timeline"))
-        self.check_query("advise", AdvisorOptionsProto(checkers={name: {} for name in CHECKERS}))
+        self.check_query(
+            "advise",
+            AdvisorOptionsProto(
+                checkers=dict.fromkeys(CHECKERS, AdvisorOptionsProto.CheckerOption())
+            ),
+        )
         self.check("WriteProfile", "profile.pb")
         profiles = self.check("SerializeToString")
         self.check("DeleteProfiler")
