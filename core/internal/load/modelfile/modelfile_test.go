@@ -139,7 +139,7 @@ func TestOtherFilesAreExplained(t *testing.T) {
 		string(whole[:len(whole)/2]):                                   "SavedModel is truncated",
 		string(zip(whole)[:200]):                                       "truncated",
 		"node {\n name: \"a\"\n op: ":                                  "text GraphDef is truncated or malformed",
-		"version: 21\nnode { title: \"a\" }":                            "(line 2:8): unknown field: title; correct it",
+		"version: 21\nnode { title: \"a\" }":                           "(line 2:8): unknown field: title; correct it",
 		"saver_def {}\ngraph_def {}":                                   "MetaGraph is truncated or damaged (it has no nodes)",
 		`{"displayTimeUnit":"ns","traceEvents":[]}`:                    "open the .xplane.pb",
 		string(recordlog.Append(nil, []byte("\x1a\x0dbrain.Event:2"))): "give the logdir",
