@@ -255,6 +255,12 @@ def test_any_thread_can_disable(peer, listen):
     assert traced["ops"] == ["Placeholder", "Exp", "Identity"]
 
 
+def test_tensorflows_own_dump_works_beside_the_stream(peer, listen, tmp_path):
+    truth, opened = streamed(peer, listen, "dumped_too", folder=tmp_path / "dump")
+    assert where(opened.first_bad) == where(truth)
+    assert where(tfprof.open(tmp_path / "dump").first_bad) == where(truth)
+
+
 def test_an_eager_op_has_a_line_but_no_step(peer, listen):
     truth, opened = streamed(peer, listen, "eager")
     assert where(opened.first_bad) == truth | {"step": None}

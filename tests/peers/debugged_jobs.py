@@ -268,6 +268,10 @@ def disabled_elsewhere():
     return {"ops": [op.type for op in graph.get_operations()]}
 
 
+def dumped_too(folder):
+    return dumped(folder, "FULL_HEALTH", "functions", seed=2)
+
+
 def plain(inner, **arguments):
     return globals()[inner](**arguments)
 

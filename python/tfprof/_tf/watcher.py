@@ -90,20 +90,23 @@ class Watcher:
         raw_type: str | bytes,
         inputs: Sequence[Any],
         _attributes: Any,
-        outputs: Sequence[Any],
+        outputs: Sequence[Any] | None,
         op_name: str | None = None,
         graph: Any = None,
     ) -> list[Any] | None:
+        """TensorFlow hands the result to the next callback, which None would break."""
+        if outputs is None:
+            return None
         op_type: str = tf.compat.as_str(raw_type)
         if self._is_closed or op_type.startswith(("Debug", "__")) or not outputs:
-            return None
+            return list(outputs)
         checked = outputs[:1] if op_type.startswith(_WITH_SCRATCH) else outputs
         if graph is None:
             self._check_eager(op_type, inputs, checked)
-            return None
+            return list(outputs)
         function = self._function_of(graph)
         if function is None or op_type in _KEPT_AS_IS or not any(map(_is_float, checked)):
-            return None
+            return list(outputs)
         op = outputs[0].op
         self._describe(function, op, (forward_op(sys._getframe(1), _OUR_OP) or op).traceback)
         for tensor in op.inputs:
