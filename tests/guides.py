@@ -23,6 +23,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from processes import BUILD, PATIENCE_SECONDS, TESTS
@@ -108,7 +109,8 @@ class Reader:
     def __init__(self, processes, scratch, interpreter):
         self._scratch, self._count = scratch, 0
         self._ports = reserve_ports(processes)
-        folder = scratch / "data"
+        # Lines wrap at a long path, and pytest's are long.
+        folder = Path(processes.enter_context(tempfile.TemporaryDirectory()))
         self._as_shown = {real: shown for shown, real in self._ports.items()}
         self._as_shown |= {str(folder): "/data", socket.gethostname(): "vm"}
         shutil.copytree(DOCS / "examples", folder / "docs/examples")
