@@ -30,7 +30,9 @@ func (m *measurements) AddMemory(exec *Exec, memory *Memory, outputs []Output) {
 		m.packing = append(m.packing, output.Bytes, int64(output.Address), int64(output.Slot))
 	}
 	m.memories.push(&exec.memories, m.packing)
-	m.sums[exec.Node].addMemory(memory)
+	if m.sums != nil {
+		m.sums[exec.Node].addMemory(memory)
+	}
 }
 
 // Memories yields the memory of each of an exec's runs.

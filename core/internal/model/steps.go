@@ -34,6 +34,7 @@ type Allocation struct {
 type measurements struct {
 	steps map[int64]*[]poolIndex // Each step's execs.
 	// By node, as far as any has run. Definitions counts the steps that the node is present in.
+	// Nil until a second step has an exec, since the figures of one step are their own means.
 	sums []Figures
 
 	execs       pool[Exec]
@@ -78,11 +79,15 @@ func (m *measurements) StepExecs(step int64) iter.Seq[*Exec] {
 func (m *measurements) Execs(node *Node) iter.Seq[*Exec] { return m.execs.all(node.execs) }
 
 // StepCount returns how many steps a node is present in.
-func (m *measurements) StepCount(id NodeID) int {
-	if int(id) >= len(m.sums) {
+func (p *Profile) StepCount(id NodeID) int {
+	switch {
+	case p.Nodes[id].execs.first == 0:
 		return 0
+	case p.sums == nil:
+		return 1
+	default:
+		return int(p.sums[id][Definitions])
 	}
-	return int(m.sums[id][Definitions])
 }
 
 // Spans yields an exec's spans in the order of their records.
@@ -99,28 +104,34 @@ func (p *Profile) AddExec(id NodeID, step int64) *Exec {
 }
 
 func (p *Profile) addExec(id NodeID, step int64, stepExecs *[]poolIndex) *Exec {
+	if len(p.steps) > 1 {
+		if int(id) >= len(p.sums) {
+			sums := bigbuffer.Make[Figures](cap(p.Nodes))
+			p.fillSums(sums)
+			p.sums = sums
+		}
+		p.sums[id][Definitions]++
+	}
 	exec := p.execs.push(&p.Nodes[id].execs)
 	exec.Node, exec.Step = id, step
 	*stepExecs = append(*stepExecs, p.execs.size)
-	if int(id) >= len(p.sums) {
-		sums := bigbuffer.Make[Figures](cap(p.Nodes))
-		copy(sums, p.sums)
-		p.sums = sums
-	}
-	p.sums[id][Definitions]++
 	return exec
 }
 
 // AddRuns raises an exec's run count.
 func (m *measurements) AddRuns(exec *Exec, runs int64) {
 	exec.Runs = Sum(exec.Runs, runs)
-	m.sums[exec.Node][Runs] = Sum(m.sums[exec.Node][Runs], runs)
+	if m.sums != nil {
+		m.sums[exec.Node][Runs] = Sum(m.sums[exec.Node][Runs], runs)
+	}
 }
 
 // AddSpan adds time to an exec.
 func (m *measurements) AddSpan(exec *Exec, span Span) {
 	*m.spans.push(&exec.spans) = span
-	m.sums[exec.Node].addSpan(&span)
+	if m.sums != nil {
+		m.sums[exec.Node].addSpan(&span)
+	}
 }
 
 // AddAllocation adds a GPU allocation to an exec.
@@ -159,8 +170,18 @@ func (p *Profile) NodeFigures(step int64) []Figures {
 	return figures
 }
 
+func (m *measurements) fillSums(figures []Figures) {
+	if m.sums != nil {
+		copy(figures, m.sums)
+		return
+	}
+	for step := range m.steps { // Only one has execs.
+		m.fillStep(figures, step)
+	}
+}
+
 func (m *measurements) fillMeans(figures []Figures) {
-	copy(figures, m.sums)
+	m.fillSums(figures)
 	for id := range figures {
 		if own := &figures[id]; own[Definitions] > 1 {
 			for figure := range Definitions {
@@ -173,7 +194,7 @@ func (m *measurements) fillMeans(figures []Figures) {
 func (m *measurements) fillStep(figures []Figures, step int64) {
 	for exec := range m.StepExecs(step) {
 		own := &figures[exec.Node]
-		own[Runs] = exec.Runs
+		own[Runs], own[Definitions] = exec.Runs, 1
 		for span := range m.Spans(exec) {
 			own.addSpan(span)
 		}

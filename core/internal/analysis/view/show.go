@@ -13,7 +13,7 @@ import (
 // account, start and filter, account again, sort.
 type walk struct {
 	*Report
-	totals       []model.Figures // By item.
+	totals       []model.Figures // By branch.
 	kept         []bool          // By item: it or a descendant is accounted.
 	frames       []model.Figures // The own figures of the code view's items.
 	scope        model.Figures   // The own figures of a scope: it counts as a definition.
@@ -52,14 +52,24 @@ func (w *walk) own(id itemID) (*model.Figures, bool) {
 	}
 }
 
+// total returns the figures of a kept item and its descendants. Most items are leaves, which need no sum.
+func (w *walk) total(id itemID, own *model.Figures) *model.Figures {
+	if branch := w.tree.items[id].branch; branch != noBranch {
+		return &w.totals[branch]
+	}
+	return own
+}
+
 func (w *walk) account() {
 	items := w.tree.items
-	w.totals, w.kept = bigbuffer.Make[model.Figures](len(items)), make([]bool, len(items))
+	w.totals, w.kept = bigbuffer.Make[model.Figures](int(w.tree.branches)), make([]bool, len(items))
 	for id := itemID(len(items) - 1); id > 0; id-- {
 		if own, accounted := w.own(id); accounted || w.kept[id] {
-			parent := items[id].parent
-			w.totals[id].Add(own)
-			w.totals[parent].Add(&w.totals[id])
+			parent, total := items[id].parent, w.total(id, own)
+			if total != own {
+				total.Add(own)
+			}
+			w.totals[items[parent].branch].Add(total)
 			w.kept[id], w.kept[parent] = true, true
 		}
 	}
@@ -89,8 +99,9 @@ func (w *walk) filter() (rows []Row, parents []int32) {
 			id = item.end - 1
 			continue
 		}
-		row := Row{Name: item.name, Total: &w.totals[id], Node: item.node, item: id}
+		row := Row{Name: item.name, Node: item.node, item: id}
 		row.Own, row.Accounted = w.own(id)
+		row.Total = w.total(id, row.Own)
 		if w.Kind == Graph && !row.Accounted || at.depth == beforeStart && !options.StartNames.Match(row.Name) {
 			places[id] = at
 			continue
@@ -111,7 +122,9 @@ func (w *walk) filter() (rows []Row, parents []int32) {
 
 func accountShown(rows []Row, parents []int32) {
 	for i := range rows {
-		*rows[i].Total = *rows[i].Own
+		if row := &rows[i]; row.Total != row.Own {
+			*row.Total = *row.Own
+		}
 	}
 	rows[0].Total[model.Definitions] = 1 // As in TensorFlow (TestScopesCountAsDefinitions).
 	for i := len(rows) - 1; i > 0; i-- {

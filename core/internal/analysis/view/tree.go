@@ -10,6 +10,7 @@ type tree struct {
 	items    []item           // Parents first, and siblings in the view's natural order.
 	members  [][]model.NodeID // For op and code, each item's nodes by name.
 	calls    []Call           // For code.
+	branches int32            // How many items have children. The root always counts.
 	warnings []string
 }
 
@@ -18,7 +19,10 @@ type item struct {
 	node   model.NodeID
 	parent itemID
 	end    itemID // The item after its last descendant.
+	branch int32  // Its index among the branches, or noBranch.
 }
+
+const noBranch = -1
 
 func rootItem() item { return item{name: RootName, node: model.NoNode} }
 
@@ -91,5 +95,12 @@ func newTree(items []item) *tree {
 		parent := &items[items[i].parent]
 		parent.end = max(parent.end, items[i].end)
 	}
-	return &tree{items: items}
+	branches := int32(1)
+	for i := itemID(1); int(i) < len(items); i++ {
+		if items[i].branch = noBranch; items[i].end > i+1 {
+			items[i].branch = branches
+			branches++
+		}
+	}
+	return &tree{items: items, branches: branches}
 }
