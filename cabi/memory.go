@@ -14,7 +14,7 @@ const (
 	// smallHeapBytes is not worth giving back.
 	smallHeapBytes = 32 << 20
 	// littleGarbageBytes is not worth a collection.
-	littleGarbageBytes = 1 << 20
+	littleGarbageBytes = 512 << 10
 )
 
 var releaseTimer = sync.OnceValue(func() *time.Timer {
@@ -44,7 +44,7 @@ func collectAfterCall() {
 	}
 	defer collector.Unlock()
 	allocated := metric("/gc/heap/allocs:bytes")
-	if allocated-collector.allocatedBytes > max(littleGarbageBytes, metric("/gc/scan/heap:bytes")) {
+	if allocated-collector.allocatedBytes > max(littleGarbageBytes, metric("/gc/scan/heap:bytes")/4) {
 		collector.allocatedBytes = allocated
 		runtime.GC()
 	}

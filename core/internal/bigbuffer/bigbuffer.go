@@ -16,8 +16,11 @@ const (
 )
 
 // Make returns a zeroed slice that the caller will fill completely.
-func Make[T any](length int) []T {
-	slice := make([]T, length)
+func Make[T any](length int) []T { return MakeWithRoom[T](length, length) }
+
+// MakeWithRoom is Make with a capacity, whose pages beyond the length are left unmapped.
+func MakeWithRoom[T any](length, capacity int) []T {
+	slice := make([]T, length, capacity)
 	if size := length * int(unsafe.Sizeof(slice[0])); size > largeBytes {
 		memory := unsafe.Slice((*byte)(unsafe.Pointer(&slice[0])), size)
 		inShares(size, func(start, end int) { prefault(memory[start:end]) })

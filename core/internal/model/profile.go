@@ -111,7 +111,7 @@ func (p *Profile) Reserve(count int) {
 		return
 	}
 	room := max(needed+needed/8, len(p.Nodes)*3/2) // Runs name nodes that the graph lacks.
-	p.Nodes = append(bigbuffer.Make[Node](room)[:0], p.Nodes...)
+	p.Nodes = append(bigbuffer.MakeWithRoom[Node](needed, room)[:0], p.Nodes...)
 	p.names.Reserve(room)
 }
 

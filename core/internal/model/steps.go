@@ -106,7 +106,7 @@ func (p *Profile) AddExec(id NodeID, step int64) *Exec {
 func (p *Profile) addExec(id NodeID, step int64, stepExecs *[]poolIndex) *Exec {
 	if len(p.steps) > 1 {
 		if int(id) >= len(p.sums) {
-			sums := bigbuffer.Make[Figures](cap(p.Nodes))
+			sums := bigbuffer.MakeWithRoom[Figures](len(p.Nodes), cap(p.Nodes))[:cap(p.Nodes)]
 			p.fillSums(sums)
 			p.sums = sums
 		}

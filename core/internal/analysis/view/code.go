@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tfprof/core/internal/hashindex"
 	"tfprof/core/internal/model"
 )
 
@@ -23,7 +24,7 @@ type Call struct {
 }
 
 // Call returns the position of a code row. The root's is empty.
-func (r *Report) Call(row *Row) Call { return r.tree.calls[row.item] }
+func (r *Report) Call(row *Row) Call { return *r.tree.calls[row.item] }
 
 // AppendLeafNodes appends the accounted nodes of the innermost frames at or below a code row, shown or not.
 func (r *Report) AppendLeafNodes(nodes []model.NodeID, row *Row) []model.NodeID {
@@ -41,30 +42,29 @@ type pathKey struct {
 }
 
 type frameKey struct {
-	parent   itemID
 	frame    model.Frame
 	gradient bool
 }
 
-type childKey struct {
-	parent itemID
-	name   string
+type namedCall struct {
+	Call
+	name string
 }
 
 type codeBuilder struct {
-	profile *model.Profile
-	items   []item
-	calls   []Call
-	// Three ways to an item, from the cheapest to the one that decides.
+	profile  *model.Profile
+	items    []item
+	calls    []*Call
+	children hashindex.Index // By parent and name.
+	// Many nodes share a stack, and many stacks a frame.
 	byPath  map[pathKey]itemID
-	byFrame map[frameKey]itemID
-	byName  map[childKey]itemID
+	byFrame map[frameKey]*namedCall
 }
 
 func codeTree(profile *model.Profile, nodesByName []model.NodeID) *tree {
 	builder := codeBuilder{
-		profile: profile, items: []item{rootItem()}, calls: []Call{{}},
-		byPath: map[pathKey]itemID{}, byFrame: map[frameKey]itemID{}, byName: map[childKey]itemID{},
+		profile: profile, items: []item{rootItem()}, calls: []*Call{{}}, children: hashindex.New(0),
+		byPath: map[pathKey]itemID{}, byFrame: map[frameKey]*namedCall{},
 	}
 	homes := make([]itemID, len(profile.Nodes)) // Zero for a node that is absent.
 	var gradients, frameless []model.NodeID
@@ -140,32 +140,37 @@ func (b *codeBuilder) path(key pathKey) itemID {
 	at, known := b.byPath[key]
 	if !known {
 		for _, frame := range b.profile.Stack(key.stack) {
-			at = b.child(frameKey{at, frame, key.gradient})
+			at = b.child(at, b.call(frameKey{frame, key.gradient}))
 		}
 		b.byPath[key] = at
 	}
 	return at
 }
 
-func (b *codeBuilder) child(key frameKey) itemID {
-	if id, known := b.byFrame[key]; known {
-		return id
+func (b *codeBuilder) child(parent itemID, call *namedCall) itemID {
+	hash := b.children.Hash(call.name, parent)
+	id := b.children.Find(hash, func(id itemID) bool { return b.items[id].parent == parent && b.items[id].name == call.name })
+	if id < 0 {
+		id = itemID(len(b.items))
+		b.children.Add(hash, id)
+		b.items = append(b.items, item{name: call.name, node: model.NoNode, parent: parent})
+		b.calls = append(b.calls, &call.Call)
+	}
+	return id
+}
+
+func (b *codeBuilder) call(key frameKey) *namedCall {
+	if call, known := b.byFrame[key]; known {
+		return call
 	}
 	table := b.profile.Strings()
-	call := Call{table[key.frame.File], table[key.frame.Function], key.frame.Line, key.frame.FunctionLine}
-	name := frameName(call)
+	call := &namedCall{Call: Call{table[key.frame.File], table[key.frame.Function], key.frame.Line, key.frame.FunctionLine}}
+	call.name = frameName(call.Call)
 	if key.gradient {
-		name, call.Function = name+gradientSuffix, call.Function+gradientSuffix
+		call.name, call.Function = call.name+gradientSuffix, call.Function+gradientSuffix
 	}
-	id, known := b.byName[childKey{key.parent, name}]
-	if !known {
-		id = itemID(len(b.items))
-		b.byName[childKey{key.parent, name}] = id
-		b.items = append(b.items, item{name: name, node: model.NoNode, parent: key.parent})
-		b.calls = append(b.calls, call)
-	}
-	b.byFrame[key] = id
-	return id
+	b.byFrame[key] = call
+	return call
 }
 
 func frameName(call Call) string {

@@ -9,7 +9,7 @@ type itemID = int32
 type tree struct {
 	items    []item           // Parents first, and siblings in the view's natural order.
 	members  [][]model.NodeID // For op and code, each item's nodes by name.
-	calls    []Call           // For code.
+	calls    []*Call          // For code.
 	branches int32            // How many items have children. The root always counts.
 	warnings []string
 }

@@ -16,7 +16,9 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer with an empty B.
-func NewWriter(destination io.Writer) *Writer { return &Writer{destination: destination} }
+func NewWriter(destination io.Writer) *Writer {
+	return &Writer{B: make([]byte, 0, Bytes+Bytes/4), destination: destination}
+}
 
 // Spill empties B if it is full. Call it where nothing refers to positions in B.
 func (w *Writer) Spill() {

@@ -72,7 +72,7 @@ func (b *builder) addSamples(figure model.Figure) {
 		calls   []view.Call         // From the outermost frame to the current row.
 		stack   []*profile.Location // One for each call after the first.
 		nodes   []model.NodeID
-		samples []placed
+		samples = make([]placed, 0, len(report.Profile.Nodes))
 	)
 	for i := 1; i < len(report.Rows); i++ {
 		row := &report.Rows[i]
@@ -91,6 +91,7 @@ func (b *builder) addSamples(figure model.Figure) {
 		}
 	}
 	slices.SortFunc(samples, func(a, b placed) int { return strings.Compare(a.name, b.name) })
+	b.Sample = make([]*profile.Sample, 0, len(samples))
 	for _, sample := range samples {
 		b.Sample = append(b.Sample, &profile.Sample{
 			Location: sample.locations, Value: []int64{1, sample.value}, Label: map[string][]string{nodeLabel: {sample.name}},

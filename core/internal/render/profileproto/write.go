@@ -13,6 +13,8 @@ const (
 	roundBatches = 3
 	// A batch is this many nodes and execs, which makes about 200 kB.
 	batchItems = 1500
+	// A buffer that grew to that size by itself would leave four times as much garbage.
+	batchRoom = 256 << 10
 )
 
 // Write streams the profile, holding a few batches of its nodes at a time.
@@ -51,6 +53,9 @@ func endOfBatch(profile *model.Profile, id model.NodeID) model.NodeID {
 }
 
 func (e *encoder) encode(nodes []model.Node) {
+	if e.out == nil && len(nodes) > 0 {
+		e.out = make([]byte, 0, batchRoom)
+	}
 	e.out, e.large = e.out[:0], e.large[:0]
 	for i := range nodes {
 		e.addNode(&nodes[i])
