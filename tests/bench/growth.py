@@ -139,8 +139,8 @@ class Bench:
         self.run_job("dumped", str(folder), tensors, steps)
         yield "summary", self.find_nan(folder, tensors, steps)
 
-    def taps(self, folder, tasks, steps):
-        ports = [self.processes.port() for _ in range(tasks)]
+    def taps(self, folder, links, steps):
+        ports = [self.processes.port() for _ in range(links + 1)]  # The tasks form a chain.
         taps = [
             self.processes.server("tap", "--worker", port, "--out", folder / str(port))
             for port in ports
@@ -149,7 +149,7 @@ class Bench:
         yield "relay", stop(taps, seconds)
         cost, summary = self.ask("summary", folder)
         moved = sum(edge["bytes"] for edge in summary["edges"] if edge["kind"] == "graph")
-        expect("the steps and bytes", (summary["steps"], moved), (steps, steps * (tasks - 1) << 10))
+        expect("the steps and bytes", (summary["steps"], moved), (steps, steps * links << 10))
         yield "summary", cost
 
 
@@ -210,7 +210,7 @@ PARTS = {
     "capture": {"steps": 100_000, "hosts": 1},
     "debugger": {"tensors": 200, "steps": 100},
     "dump": {"tensors": 100, "steps": 120},
-    "taps": {"tasks": 2, "steps": 300},
+    "taps": {"links": 1, "steps": 300},
 }
 
 
