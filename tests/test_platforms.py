@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+import processes
+
 COMMAND = "./core/cmd/tfprof"
 TARGETS = ["linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"]
 
@@ -40,3 +42,18 @@ def test_build(root, tmp_path, target):
     without_tests = {"Replace": {str(path): "" for path in root.glob("core/**/*_test.go")}}
     (tmp_path / "overlay").write_text(json.dumps(without_tests))
     run_for(target, "go", "vet", "-overlay", tmp_path / "overlay", "./core/...", cwd=root)
+
+
+@pytest.mark.skipif(not os.environ.get("TFPROF_QEMU"), reason="name qemu-aarch64 in TFPROF_QEMU")
+def test_arm64_prints_the_same(root, tmp_path):
+    run_for("linux/arm64", "go", "build", "-o", tmp_path / "tfprof", COMMAND, cwd=root)
+    commands = [processes.COMMAND], [os.environ["TFPROF_QEMU"], tmp_path / "tfprof"]
+    stored = root.glob("tests/compatibility/stored/*/*")
+    for path in (
+        root / "docs/examples/model.pb",
+        root / "core/internal/cli/testdata/taps/graph",
+        *stored,
+    ):
+        for task in "summary", "top":
+            here, there = (subprocess.check_output([*command, task, path]) for command in commands)
+            assert there == here != b""
