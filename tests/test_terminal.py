@@ -107,8 +107,11 @@ def test_ctrl_c_spares_the_listener_of_a_shell(terminal, command):
     screen.type("inspect --help\r")
     screen.until(f"(?s)Usage.*{PROMPT}")
     screen.interrupt()
-    screen.type("status\r")
-    screen.until(f"(?s)No job is stopped.*{PROMPT}")
+    answers = ""
+    for _ in range(2):  # The signal may arrive late, and then rightly stops one of these.
+        screen.type("status\r")
+        answers += screen.until(f"(?s)(No job is stopped|interrupted).*{PROMPT}")
+    assert "No job is stopped" in answers
     socket.create_connection(("127.0.0.1", port)).close()
     screen.process.terminate()
     assert screen.process.wait(PATIENCE_SECONDS) == 0
