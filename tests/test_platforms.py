@@ -6,8 +6,6 @@ import subprocess
 
 import pytest
 
-import processes
-
 COMMAND = "./core/cmd/tfprof"
 TARGETS = ["linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"]
 
@@ -45,9 +43,9 @@ def test_build(root, tmp_path, target):
 
 
 @pytest.mark.skipif(not os.environ.get("TFPROF_QEMU"), reason="name qemu-aarch64 in TFPROF_QEMU")
-def test_arm64_prints_the_same(root, tmp_path):
+def test_arm64_prints_the_same(root, command, tmp_path):
     run_for("linux/arm64", "go", "build", "-o", tmp_path / "tfprof", COMMAND, cwd=root)
-    commands = [processes.COMMAND], [os.environ["TFPROF_QEMU"], tmp_path / "tfprof"]
+    programs = [command], [os.environ["TFPROF_QEMU"], tmp_path / "tfprof"]
     stored = root.glob("tests/compatibility/stored/*/*")
     for path in (
         root / "docs/examples/model.pb",
@@ -55,5 +53,5 @@ def test_arm64_prints_the_same(root, tmp_path):
         *stored,
     ):
         for task in "summary", "top":
-            here, there = (subprocess.check_output([*command, task, path]) for command in commands)
+            here, there = (subprocess.check_output([*program, task, path]) for program in programs)
             assert there == here != b""
